@@ -1,0 +1,52 @@
+/**
+ * The one error that Treadle throws: for misconfiguration and for a broken store. A run's own failure is a result.
+ * A `Model` also throws it, with a `ModelFailure` code, to say why a request failed.
+ */
+export class TreadleError extends Error {
+  override readonly name = "TreadleError";
+  /** Stable and meant for programs; docs/errors.md lists the codes. */
+  readonly code: string;
+  readonly detail: ErrorDetail | undefined;
+
+  constructor(code: string, message: string, options: { cause?: unknown; detail?: ErrorDetail } = {}) {
+    super(message, "cause" in options ? { cause: options.cause } : undefined);
+    this.code = code;
+    this.detail = options.detail;
+  }
+}
+
+/** What a provider said besides its message. */
+export interface ErrorDetail {
+  /** The HTTP status. */
+  status?: number;
+  /** How long the provider asked us to wait. */
+  retryAfterMs?: number;
+  /** The model's context window, where an overflow error names it. */
+  contextWindow?: number;
+}
+
+/** Goes by name, since a user's module may have loaded another copy of this package. */
+export function isTreadleError(error: unknown): error is TreadleError {
+  return error instanceof Error && error.name === "TreadleError";
+}
+
+/** The message of anything thrown, followed by those of its causes. */
+export function messageOf(error: unknown, depth = 0): string {
+  if (error instanceof Error) {
+    const own = error.message || codeOf(error) || error.name;
+    if (error.cause === undefined || isTreadleError(error) || depth > 3) return own;
+    const cause = messageOf(error.cause, depth + 1);
+    return own.includes(cause) ? own : `${own}: ${cause}`;
+  }
+  try {
+    return typeof error === "object" ? JSON.stringify(error) : String(error);
+  } catch {
+    return "an error that cannot be printed";
+  }
+}
+
+/** The `code` of a system or driver error. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
+}

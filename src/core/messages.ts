@@ -1,0 +1,47 @@
+import type { JsonObject } from "./json.ts";
+
+/** What a provider needs to see again, such as a reasoning signature, by provider. It is stored and sent unchanged. */
+export type ProviderMetadata = { [provider: string]: JsonObject };
+
+/** Text written by a person, a model or a tool. */
+export interface TextPart {
+  type: "text";
+  text: string;
+  meta?: ProviderMetadata;
+}
+
+/** A model's thinking, which is never its answer. */
+export interface ReasoningPart {
+  type: "reasoning";
+  text: string;
+  meta?: ProviderMetadata;
+}
+
+/** A piece of a message. More types may be added, so pass over those that you do not know. */
+export type Part = TextPart | ReasoningPart;
+
+/** A call in the history. Its `id` is ours: nine letters and digits, which every provider accepts. */
+export interface ToolCall {
+  id: string;
+  name: string;
+  args: JsonObject;
+  meta?: ProviderMetadata;
+}
+
+/** One message of a conversation. A message object never changes, so a back end may cache its conversion. */
+export type Message =
+  | { role: "system"; content: Part[] }
+  | { role: "user"; content: Part[] }
+  | { role: "assistant"; content: Part[]; calls?: ToolCall[] }
+  | { role: "tool"; content: Part[]; callId: string; name: string; isError?: boolean };
+
+export function textParts(text: string): Part[] {
+  return text === "" ? [] : [{ type: "text", text }];
+}
+
+/** Joins the parts of one type. */
+export function textOf(content: readonly Part[], type: Part["type"] = "text"): string {
+  let text = "";
+  for (const part of content) if (part.type === type) text += part.text;
+  return text;
+}

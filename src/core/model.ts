@@ -1,0 +1,133 @@
+import type { JsonObject, JsonSchema } from "./json.ts";
+import type { Message, Part, ProviderMetadata } from "./messages.ts";
+
+/**
+ * A back end. It makes one attempt at each request; retries, fallback and reading the reply are done for it. To say
+ * why a request failed, throw a `TreadleError` with a `ModelFailure` code.
+ */
+export interface Model {
+  /** Shown in traces and used to look up prices. It must hold no credentials. */
+  readonly name: string;
+  /** Answers a request. */
+  generate(request: ModelRequest): Promise<ModelReply>;
+  /** Answers a request, awaiting `onDelta` for each piece as it arrives. Resolves to the whole reply. */
+  stream?(request: ModelRequest, onDelta: OnDelta): Promise<ModelReply>;
+  /** Gets ready and says what the model can do. Called before the first request, and again only if it failed. */
+  prepare?(context: PrepareContext): Promise<ModelTraits>;
+  /** Credentials that this model holds. They are kept out of prompts, logs and errors. */
+  readonly secrets?: readonly string[];
+  /** Frees what the model holds. It may be used again afterwards, starting with `prepare`. */
+  close?(): void | Promise<void>;
+}
+
+/** One request to a model. */
+export interface ModelRequest {
+  system: string | undefined;
+  /** The history. The array grows after the request has ended, so copy it if you keep it. */
+  messages: readonly Message[];
+  /** The tools on offer. The array is the same object from one request to the next while they do not change. */
+  tools: readonly ToolSpec[];
+  toolChoice?: "required";
+  /** The reply must be JSON that fits this schema. Never set together with tools. */
+  format?: JsonSchema;
+  sampling: Sampling;
+  signal: AbortSignal;
+}
+
+/** A tool as a model sees it. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: JsonSchema;
+}
+
+/** Options that shape a reply. Those left out keep the back end's defaults. */
+export interface Sampling {
+  temperature?: number;
+  topP?: number;
+  topK?: number;
+  maxTokens?: number;
+  frequencyPenalty?: number;
+  presencePenalty?: number;
+  reasoningEffort?: string;
+  seed?: number;
+  stop?: string[];
+  /** Passed to the provider as they are. */
+  extra?: JsonObject;
+}
+
+/** What a model wrote, unread: calls that it wrote as text are still in `content`. */
+export interface ModelReply {
+  content: Part[];
+  calls?: RawCall[];
+  /** `length` when a token limit cut the reply, `refusal` when the provider declined. The default is `stop`. */
+  finish?: "stop" | "length" | "refusal";
+  /** Leave it out when the provider gave none, and it will be estimated. */
+  usage?: TokenCounts;
+}
+
+/** A call as the provider sent it. */
+export interface RawCall {
+  /** The provider's id, kept for the trace. */
+  id?: string;
+  name: string;
+  /** JSON text exactly as received, even if it is broken, or an object if the provider parsed it. */
+  arguments: string | JsonObject;
+  meta?: ProviderMetadata;
+}
+
+/** The tokens of one request. Cache counts are part of `inputTokens`, reasoning part of `outputTokens`. */
+export interface TokenCounts {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+}
+
+/** A piece of a reply that is still being written. */
+export interface Delta {
+  type: "text" | "reasoning";
+  text: string;
+}
+
+/** Receives a reply's pieces in order. */
+export type OnDelta = (delta: Delta) => void | Promise<void>;
+
+/** What `Model.prepare` is given. */
+export interface PrepareContext {
+  signal: AbortSignal;
+  /** Tells the person at the screen what is going on. */
+  notify(notice: Notice): void;
+}
+
+/** A line for the person at the screen. One with `progress` replaces the previous one of the same `text`. */
+export interface Notice {
+  text: string;
+  /** In bytes. */
+  progress?: { done: number; total: number };
+}
+
+/** What is known about a model before it is asked. */
+export interface ModelTraits {
+  /** The tokens that one request and its reply may hold. */
+  contextWindow?: number;
+  /** False if the model cannot be offered tools natively. */
+  tools?: boolean;
+  /**
+   * True for a model that answers at once, without calling its tools, when it is shown the answer's format. It then
+   * sees the format only in the answer request.
+   */
+  formatLast?: boolean;
+}
+
+/** Why a request failed. */
+export type ModelFailure =
+  | "unavailable"
+  | "rate_limited"
+  | "context_overflow"
+  | "bad_credentials"
+  | "no_quota"
+  | "bad_request"
+  | "tools_unsupported"
+  | "unreadable_call";
