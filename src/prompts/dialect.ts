@@ -1,0 +1,14 @@
+import type { ToolCall } from "../core/messages.ts";
+import type { ToolSpec } from "../core/model.ts";
+
+/** A way of putting tools, calls and results into plain text, for a model that cannot be given them natively. */
+export interface Dialect {
+  /** Follows the system message: the tools, with their argument schemas, and how to call them. */
+  instructions(tools: readonly ToolSpec[]): string;
+  /** A turn of the model's that made calls, as it should have written it. */
+  turn(thought: string, calls: readonly ToolCall[]): string;
+  /** A turn of the model's that answered. */
+  answer(text: string): string;
+  /** The results of one round, in call order, as one user message. */
+  results(results: readonly { name: string; text: string }[]): string;
+}
