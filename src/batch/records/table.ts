@@ -1,0 +1,125 @@
+import { asFields, type FieldFinder, firstRepeat } from "./names.ts";
+import { badInput, problemAt, type SourceRecord } from "./record.ts";
+
+/** A row of a delimited file or of a sheet. */
+export interface Row {
+  line: number;
+  cells: string[];
+  text: string;
+}
+
+export interface Header {
+  row: Row;
+  /** How many of the wanted fields it names. */
+  matches: number;
+  /** The rows with text above it and, in the sample, below it. */
+  above: Row[];
+  below: Row[];
+}
+
+export interface Table {
+  columns: string[];
+  /** Nothing for a row that is no record: a title, the header or a blank. */
+  recordOf(row: Row): SourceRecord | undefined;
+}
+
+const MAX_TITLE_ROWS = 30;
+
+/** Finds the header among a table's first rows, by the fields it names or else by its shape. */
+export function findHeader(sample: readonly Row[], fieldOf: FieldFinder): Header | undefined {
+  const rows = sample.filter((row) => filled(row) > 0);
+  const width = commonest(rows.map(extent));
+  const top = rows.slice(0, MAX_TITLE_ROWS);
+  const afterGap = (index: number): boolean => {
+    const at = sample.indexOf(rows[index] as Row);
+    return at > 0 && filled(sample[at - 1] as Row) === 0;
+  };
+  const isTitle = (row: Row, index: number): boolean => {
+    const hasIndexColumn = row.cells[0] === "" && filled(row) === width - 1;
+    if (filled(row) >= width || hasIndexColumn) return false;
+    return filled(row) * 2 <= width || (extent(row) < width && top.some((_, next) => next > index && afterGap(next)));
+  };
+  const untitled = top.findIndex((row, index) => !isTitle(row, index));
+  const byShape = untitled > 0 && readsAsNames(rows[untitled] as Row) ? untitled : 0;
+
+  const candidates = top.map((row, index) => {
+    const matches = new Set(row.cells.map(fieldOf).filter(Boolean)).size;
+    // Further down, one match may be a cell that happens to hold a field's name.
+    const plausible = index <= byShape || matches > 1 || (afterGap(index) && readsAsNames(row));
+    return { row, index, matches: plausible ? matches : 0 };
+  });
+  const named = candidates
+    .filter(({ matches }) => matches > 0)
+    .sort((a, b) => b.matches - a.matches || filled(b.row) - filled(a.row));
+  const best = named[0] ?? candidates[byShape];
+  if (!best) return undefined;
+  return { row: best.row, matches: best.matches, above: rows.slice(0, best.index), below: rows.slice(best.index + 1) };
+}
+
+/** Whether the cells could be names of columns: short, and neither numbers nor sentences. */
+export function readsAsNames({ cells }: Row): boolean {
+  const isName = (cell: string): boolean =>
+    cell.length <= 60 && cell.split(" ").length <= 5 && !/^[\d.,:/+-]+$|[!?]$| .* .*\.$/.test(cell);
+  return cells.every(isName);
+}
+
+export function tableOf(name: string, header: Header, fieldOf: FieldFinder, notify?: (text: string) => void): Table {
+  const { line, cells: titles } = header.row;
+  const written = titles.map((title, index) => title.trim().normalize() || `column_${index + 1}`);
+  const names = asFields(written, fieldOf);
+  const repeat = firstRepeat(names);
+  if (repeat) {
+    const [a, b] = repeat;
+    throw badInput(
+      `${name}, line ${line}: columns ${a + 1} ("${written[a]}") and ${b + 1} ("${written[b]}") of the header have ` +
+        "the same name. Rename one, or add a header if this line is a record.",
+    );
+  }
+  if (header.above.length > 0) notify?.(`${name}: the header is on line ${line}; the text above it is skipped.`);
+
+  const listed = titles.map((title, index) => title !== "" || header.below.some(({ cells }) => cells[index]));
+  // Some programs leave out the empty cells that end a row. A row that ends before a wanted field is cut short.
+  const lastField = names.findLastIndex((column) => fieldOf(column) === column);
+  const needed = lastField < 0 ? extent(header.row) : Math.max(lastField + 1, Math.min(2, extent(header.row)));
+  // Starting from a copy makes a column named __proto__ an ordinary one.
+  const blank = Object.fromEntries(names.filter((_, index) => listed[index]).map((column) => [column, ""]));
+
+  return {
+    columns: names.filter((_, index) => listed[index]),
+    recordOf(row) {
+      const { cells } = row;
+      const used = extent(row);
+      if (row.line <= line || used === 0) return undefined;
+      if (used > 1 && cells.every((cell, index) => cell === titles[index])) return undefined;
+      if (used > names.length || cells.length < needed) {
+        const counts = `The row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, but the header has ${names.length}.`;
+        const advice =
+          used > names.length
+            ? "Name the extra column, or quote a cell that holds the separator."
+            : `"${names[needed - 1]}" is missing.`;
+        return problemAt(row.line, `${counts} ${advice}`, row.text);
+      }
+      const value = { ...blank };
+      for (let index = 0; index < used; index++) {
+        const cell = cells[index];
+        if (cell) value[names[index] as string] = cell;
+      }
+      return { line: row.line, value };
+    },
+  };
+}
+
+function filled({ cells }: Row): number {
+  return cells.filter(Boolean).length;
+}
+
+/** The number of cells up to the last that has text. */
+function extent({ cells }: Row): number {
+  return cells.findLastIndex(Boolean) + 1;
+}
+
+function commonest(numbers: number[]): number {
+  const counts = new Map<number, number>();
+  for (const number of numbers) counts.set(number, (counts.get(number) ?? 0) + 1);
+  return [...counts].sort(([a, countA], [b, countB]) => countB - countA || b - a)[0]?.[0] ?? 0;
+}
