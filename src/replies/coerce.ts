@@ -1,0 +1,66 @@
+import type { Json, JsonObject, JsonSchema } from "../core/json.ts";
+import { MAX_DEPTH, parseWhole } from "./loose-json.ts";
+import { exactNumber, spellingOf } from "./numbers.ts";
+import { hasKeys, hasType, type Shape, shapesAt, shapesOf } from "./shapes.ts";
+
+/**
+ * Gives a value the types that its schema asks for, where that loses nothing. What the schema allows already stays as
+ * it is, and so does what cannot be converted, for validation to refuse. The value passed in is never changed.
+ */
+export function coerce(value: Json, schema: JsonSchema): Json {
+  return convert(value, shapesOf(schema), 0);
+}
+
+function convert(value: Json, shapes: readonly Shape[], depth: number, spelling?: string): Json {
+  if (value === null || depth > MAX_DEPTH || shapes.some((shape) => shape.type === "any")) return value;
+  if (typeof value !== "object") {
+    if (allows(shapes, value)) return value;
+    if (typeof value === "string") return fromString(value, shapes, depth);
+    if (typeof value === "boolean") return value;
+    // A number this large may have lost digits before it came here.
+    const text = spelling ?? (Math.abs(value) <= Number.MAX_SAFE_INTEGER ? String(value) : undefined);
+    return text !== undefined && allows(shapes, text) ? text : value;
+  }
+  const matching = shapes.filter((shape) => hasType(value, shape));
+  if (matching.length === 0) return value;
+  if (!Array.isArray(value)) return convertObject(value, narrow(value, matching), depth);
+  return value.map((item, index) => convert(item, shapesAt(matching, index), depth + 1, spellingOf(value, index)));
+}
+
+function convertObject(value: JsonObject, shapes: readonly Shape[], depth: number): JsonObject {
+  const entries: [string, Json][] = [];
+  for (const [key, item] of Object.entries(value)) {
+    const forms = shapesAt(shapes, key);
+    // Models write null for an optional property that they mean to leave out.
+    const leftOut =
+      item === null && forms.length > 0 && !allows(forms, null) && !shapes.some((s) => s.required.includes(key));
+    if (!leftOut) entries.push([key, convert(item, forms, depth + 1, spellingOf(value, key))]);
+  }
+  return Object.fromEntries(entries);
+}
+
+/** The members of a union that an object may be, going by its keys and its tags. */
+function narrow(value: JsonObject, shapes: readonly Shape[]): readonly Shape[] {
+  if (shapes.length === 1) return shapes;
+  const tagsAgree = (shape: Shape): boolean =>
+    Object.entries(value).every(([key, item]) =>
+      shapesAt([shape], key).some(({ values }) => !values || values.includes(item)),
+    );
+  const likely = shapes.filter((shape) => hasKeys(value, shape) && tagsAgree(shape));
+  return likely.length > 0 ? likely : shapes;
+}
+
+function fromString(value: string, shapes: readonly Shape[], depth: number): Json {
+  const text = value.trim();
+  const lower = text.toLowerCase();
+  const listed = new Set(shapes.flatMap((shape) => shape.values ?? []));
+  const [same, another] = [...listed].filter((item) => typeof item === "string" && item.toLowerCase() === lower);
+  if (typeof same === "string" && another === undefined) return same;
+  const parsed = /^(?:[[{]|(?:true|false|null|none)$)/.test(lower) ? parseWhole(text) : exactNumber(text);
+  return parsed !== undefined && allows(shapes, parsed) ? convert(parsed, shapes, depth + 1) : value;
+}
+
+function allows(shapes: readonly Shape[], value: Json): boolean {
+  const container = typeof value === "object" && value !== null;
+  return shapes.some((shape) => hasType(value, shape) && (container || (shape.values?.includes(value) ?? true)));
+}

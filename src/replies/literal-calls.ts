@@ -1,0 +1,120 @@
+import { asText, isObject, type Json, type JsonObject } from "../core/json.ts";
+import { ARGUMENT_KEYS, parameterNames, soleArgument, toArguments } from "./arguments.ts";
+import { CUT_OFF, parseAt, parseKeywordsAt } from "./loose-json.ts";
+import { resembles } from "./shapes.ts";
+import { matchAt, skip, skipSpace } from "./text.ts";
+import { broken, called, prose, type Source, together, type Written } from "./written.ts";
+
+const NAME_KEYS = ["name", "tool", "tool_name", "function", "action"];
+
+/** Every key that a call written as JSON may have. */
+export const CALL_KEYS = [
+  ...NAME_KEYS,
+  ...ARGUMENT_KEYS,
+  "type",
+  "id",
+  "tool_calls",
+  "tool_call",
+  "function_call",
+  "thought",
+];
+
+const NAMED_CALL = new RegExp(
+  `["'](?:${NAME_KEYS.join("|")})["']\\s*:\\s*["']([\\w.-]+)["']\\s*,\\s*["'](?:${ARGUMENT_KEYS.join("|")})["']`,
+);
+const FUNCTION = /([\w.-]{1,128})\(/y;
+
+/** Reads `{"name": ..., "arguments": ...}` or a list of them. Unless `marked` as a call, it may be plain data. */
+export function readJsonCalls(source: Source, at: number, marked: boolean): Written {
+  const parsed = parseAt(source.text, at);
+  const { end } = parsed;
+  if ("problem" in parsed) {
+    const name = NAMED_CALL.exec(source.text.slice(at, Math.min(end, at + 300)))?.[1];
+    return marked || (name && source.toolbox.find(name)) ? broken(name, parsed.problem, end) : prose(end);
+  }
+  const { value } = parsed;
+  if (!marked && source.output && resembles(value, source.output)) return prose(end);
+  const items = [isObject(value) && Array.isArray(value.tool_calls) ? value.tool_calls : value].flat();
+  if (items.length === 0) return marked ? broken(undefined, "it names no tool", end) : prose(end);
+  return together(
+    items.map((item) => fromJson(source, item, end, marked)),
+    end,
+  );
+}
+
+function fromJson(source: Source, item: Json, end: number, marked: boolean): Written {
+  const outer = isObject(item) ? item : {};
+  const call = ([outer.function, outer.function_call, outer.tool_call].find(isObject) ?? outer) as JsonObject;
+  const nameKey = NAME_KEYS.find((key) => typeof call[key] === "string" && call[key] !== "");
+  if (nameKey === undefined) return marked ? broken(undefined, "it names no tool", end) : prose(end);
+  const name = String(call[nameKey]);
+  const tool = source.toolbox.find(name);
+  const inputKey = ARGUMENT_KEYS.find((key) => Object.hasOwn(call, key));
+  const input = (inputKey === undefined ? null : call[inputKey]) as Json;
+  if (!tool && inputKey === "action_input" && /^final[ _]answer$/i.test(name)) {
+    return { kind: "answer", text: asText(input ?? ""), end };
+  }
+  const others = Object.entries(call).filter(([key]) => key !== nameKey && key !== inputKey);
+  if (!marked) {
+    const plausible = tool
+      ? inputKey !== undefined || (others.length === 0 && parameterNames(tool).length === 0)
+      : inputKey === "arguments" && isObject(input) && /^[\w.-]+$/.test(name) && source.toolbox.mayBecomeName("");
+    if (!plausible || others.some(([key]) => !CALL_KEYS.includes(key))) return prose(end);
+  }
+  if (inputKey === undefined) return called(source, name, end, () => toArguments(Object.fromEntries(others), tool));
+  const astray = tool && others.some(([key]) => !CALL_KEYS.includes(key) && parameterNames(tool).includes(key));
+  if (astray) return broken(name, `some of its arguments stand outside "${inputKey}"`, end);
+  return called(source, name, end, () => toArguments(input, tool));
+}
+
+/** Reads `name(key=value)` or a list of them. Unless `marked` as a call, the first must be to a tool on offer. */
+export function readPythonCalls(source: Source, start: number, marked: boolean): Written {
+  const { text } = source;
+  const listed = text[start] === "[";
+  const calls: Written[] = [];
+  let at = listed ? skipSpace(text, start + 1) : start;
+  for (let head = matchAt(FUNCTION, text, at); head; head = matchAt(FUNCTION, text, at)) {
+    const name = head[1] as string;
+    if (!marked && calls.length === 0 && !source.toolbox.find(name)) return prose(start);
+    const call = readParenthesised(source, name, at + head[0].length);
+    if (!listed || call.kind !== "calls") return marked || listed || isCall(text, at, call) ? call : prose(call.end);
+    calls.push(call);
+    at = skip(/\s*,?\s*/y, text, call.end);
+    if (text[at] === "]") return together(calls, at + 1);
+  }
+  return marked || calls.length > 0 ? broken(undefined, "its list of calls is not closed", at) : prose(start);
+}
+
+/** `search(x) finds ...` is prose, but `search(query="...` is a call gone wrong. */
+function isCall(text: string, at: number, call: Written): boolean {
+  return call.kind === "calls" || matchAt(/[\w.-]+\(\w+=["'[{\d]/y, text, at) !== null;
+}
+
+/** Reads a call's arguments from just after its opening parenthesis. */
+export function readParenthesised(source: Source, name: string, at: number): Written {
+  const { text } = source;
+  if (matchAt(/\s*(?:\)|["']?\w+["']?\s*[=:](?!\/))/y, text, at)) {
+    const parsed = parseKeywordsAt(text, at);
+    if ("problem" in parsed) return broken(name, parsed.problem, parsed.end);
+    return called(source, name, parsed.end, (tool) => toArguments(parsed.value, tool));
+  }
+  const parsed = parseAt(text, at);
+  if ("problem" in parsed) return broken(name, parsed.problem, parsed.end);
+  const close = skipSpace(text, parsed.end);
+  if (text[close] !== ")")
+    return broken(name, close < text.length ? "its arguments are not given by name" : CUT_OFF, close);
+  const { value } = parsed;
+  return called(source, name, close + 1, (tool) => (isObject(value) ? toArguments : soleArgument)(value, tool));
+}
+
+/** Reads the JSON arguments of a call whose name has been read. */
+export function readJsonInput(source: Source, name: string, at: number): Written {
+  const { text } = source;
+  const parsed = parseAt(text, skip(/\s*`{1,3}(?:json5?|python|js|javascript)?/iy, text, at));
+  if ("problem" in parsed) return broken(name, parsed.problem, parsed.end);
+  // A quote left unescaped in a string can make the object seem to close early.
+  if (matchAt(/["']|[ \t]*,\s*["']\w+["']\s*:/y, text, parsed.end)) {
+    return broken(name, "more text follows its arguments", parsed.end);
+  }
+  return called(source, name, parsed.end, (tool) => toArguments(parsed.value, tool));
+}

@@ -1,0 +1,78 @@
+import { type Label, labelAt, mayBecomeLabel } from "./labels.ts";
+import { CALL_KEYS } from "./literal-calls.ts";
+import { opensCall } from "./tagged-calls.ts";
+import { matchAt, skip } from "./text.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** Something in a reply that may not be prose. Whether it is depends on where it stands. */
+export type Mark = { end: number } & (
+  | { kind: "label"; label: Label }
+  | { kind: "think"; close: RegExp }
+  | { kind: "thinkEnd" | "channel" | "turnEnd" | "result" | "taggedCall" | "bareCall" | "fence" }
+);
+
+/** No mark is told by more characters than this. */
+export const LOOKAHEAD = 256;
+
+const THINK = /<(think|thinking|thought|reasoning|seed:think)>|\[THINK\]/iy;
+const THINK_END = /<\/(?:think|thinking|seed:think)>|\[\/THINK\]/iy;
+const THINK_CLOSE = /(?<!`)(?:<\/(?:think|thinking|thought|reasoning|seed:think)>|\[\/THINK\])/gi;
+const ANALYSIS_CLOSE = /<\|(?:end|return|call)\|>|(?=<\|(?:start|channel)\|>)/g;
+const HEADER = /<\|(?:start|channel)\|>([^\n]{0,200}?)<\|message\|>|<\|end\|>/y;
+const TURN_END =
+  /<\|(?:im_end|eot_id|eom_id|eot|endoftext|end_of_text|return|call)\|>|<end_of_turn>|<｜end▁of▁sentence｜>/y;
+const RESULT = /<tool_(?:response|result|output)>|\[TOOL_RESULTS\]/y;
+const FIRST_KEY = /(?:\[\s{0,40})?\{\s{0,40}["']?(\w{1,20})["']? ?:/y;
+const FIRST_WORD = /(?:\[\s{0,40})?([\w.-]{1,128})[([]/y;
+const FENCE = /```[\w-]{0,20}[ \t\r]{0,8}(?:\n[ \t]{0,40})?/y;
+
+/** The mark made of a tag, which may stand anywhere in a line. */
+export function tagAt(text: string, at: number): Mark | undefined {
+  if (text[at] !== "<" && text[at] !== "[") return undefined;
+  let end = skip(THINK, text, at);
+  if (end > at) return { kind: "think", close: THINK_CLOSE, end };
+  end = skip(THINK_END, text, at);
+  if (end > at) return { kind: "thinkEnd", end };
+  end = skip(TURN_END, text, at);
+  if (end > at) return { kind: "turnEnd", end };
+  end = skip(RESULT, text, at);
+  if (end > at) return { kind: "result", end };
+  if (opensCall(text, at)) return { kind: "taggedCall", end: at };
+  const header = matchAt(HEADER, text, at);
+  if (!header) return undefined;
+  end = at + header[0].length;
+  if (/\bto=(?!assistant)/.test(header[0])) return { kind: "taggedCall", end: at };
+  if (header[0].includes("to=assistant")) return { kind: "result", end };
+  return header[0].includes("analysis") ? { kind: "think", close: ANALYSIS_CLOSE, end } : { kind: "channel", end };
+}
+
+/** The mark at the start of a line. */
+export function lineMarkAt(text: string, at: number, toolbox: Toolbox): Mark | undefined {
+  if (text.startsWith("```", at)) return { kind: "fence", end: skip(FENCE, text, at) };
+  const tag = tagAt(text, at);
+  if (tag) return tag;
+  const label = labelAt(text, at);
+  if (label) return { kind: "label", ...label };
+  const key = matchAt(FIRST_KEY, text, at)?.[1];
+  const word = matchAt(FIRST_WORD, text, at)?.[1];
+  const call = key ? CALL_KEYS.includes(key) : word !== undefined && (word === "Finish" || toolbox.find(word));
+  return call ? { kind: "bareCall", end: at } : undefined;
+}
+
+/** Whether text that is still arriving ends in what may become a tag. */
+export function mayBecomeTag(tail: string): boolean {
+  if (/^<\|(?:start|channel)\|>[^\n]*$/.test(tail)) return !tail.includes("<|message|>");
+  return /^(?:<[^\s<>]{0,40}|\[\/?[a-z_]{0,12})$/i.test(tail);
+}
+
+/** Whether text that is still arriving ends in what may become the mark at the start of a line. */
+export function mayBecomeLineMark(tail: string, toolbox: Toolbox): boolean {
+  if (/^`{1,2}$/.test(tail)) return true;
+  if (tail.startsWith("```")) {
+    const inside = tail.slice(skip(FENCE, tail, 0));
+    return inside === "" || (!inside.startsWith("`") && mayBecomeLineMark(inside, toolbox));
+  }
+  if (mayBecomeTag(tail) || mayBecomeLabel(tail) || /^(?:\[\s*)?(?:\{\s*["']?\w*["']? ?)?$/.test(tail)) return true;
+  const word = /^(?:\[\s*)?([\w.-]+)$/.exec(tail)?.[1];
+  return word !== undefined && ("Finish".startsWith(word) || toolbox.mayBecomeName(word));
+}

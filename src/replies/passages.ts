@@ -1,0 +1,102 @@
+import { readAction, readBracketed } from "./actions.ts";
+import { labelAt } from "./labels.ts";
+import { readJsonCalls, readPythonCalls } from "./literal-calls.ts";
+import { lineMarkAt, type Mark } from "./marks.ts";
+import { readTaggedCall } from "./tagged-calls.ts";
+import { matchAt, skip, skipSpace } from "./text.ts";
+import { prose, type Source, together, type Written } from "./written.ts";
+
+/** Where a call stands, which decides whether it is made or only quoted. */
+export interface Setting {
+  /** The last of the prose or thought before it. */
+  lead: string;
+  /** The reply is written in the text protocol. */
+  labelled: boolean;
+  /** The lead is a thought, which is never addressed to the user. */
+  thought: boolean;
+  lineStart: boolean;
+  fenced: boolean;
+}
+
+const CLOSER =
+  /\s*(?:[,;}]|```(?:[\w-]{1,20}(?=\s))?|`|<\/(?:\w{1,12}:)?(?:tool_calls?|function_calls?|toolcall|function|invoke)>|<\|(?:python_end|tool_call_end|tool_calls_section_end)\|>|<｜tool▁calls?▁end｜>|\[\/TOOL_CALLS\])/iy;
+const SHOWS =
+  /\b(?:for (?:example|instance)|e\.g\.|(?:an|this|one|the following) (?:example|illustration|sample)|examples?:|looks? like|like (?:this|so)|such as|would|the (?:format|syntax) (?:is|for|of)|(?:says|said|reads|contain(?:s|ed)|wrote|sent|emits?|was|were)(?: this| the following)?:)|例如|示例/i;
+const INTENDS =
+  /\b(?:let me(?! know)|let['’]s|I(?: will|['’]ll| need to| should| must| am going to|['’]m going to)|calling|checking|searching|looking up)\b|我[将来先]|让我/i;
+const REFUSES = /\b(?:not|never|won['’]t|don['’]t|can['’]t|cannot|if you|shall I|should I)\b/i;
+
+/** Reads the calls that follow one another from a mark on, unless the prose around them shows them to be quoted. */
+export function readPassage(source: Source, start: number, mark: Mark, setting: Setting): Written {
+  const { text } = source;
+  const parts: Written[] = [];
+  let end = start;
+  for (let at = start, next: Mark | undefined = mark; next; next = lineMarkAt(text, at, source.toolbox)) {
+    const part = readOne(source, at, next, setting.labelled);
+    if (parts.length > 0 && (part.kind === "prose" || part.kind === "answer")) {
+      if (part.kind === "answer" || part.end <= next.end) break;
+      // What was looked at is passed over, so that it is not read again.
+      end = part.end;
+      break;
+    }
+    if (part.kind === "prose") return part;
+    parts.push(part);
+    end = part.end;
+    if (part.kind !== "calls") break;
+    for (let after = skip(CLOSER, text, end); after > end; after = skip(CLOSER, text, end)) end = after;
+    at = skipSpace(text, end);
+  }
+  const passage = together(parts, end);
+  return isMeant(source, passage, mark, setting) ? passage : prose(end);
+}
+
+function readOne(source: Source, at: number, mark: Mark, labelled: boolean): Written {
+  const { text } = source;
+  if (mark.kind === "taggedCall") return readTaggedCall(source, at);
+  if (mark.kind === "label" && mark.label === "action") return readAction(source, mark.end);
+  if (mark.kind !== "bareCall") return prose(at);
+  if (matchAt(/(?:\[\s*)?\{/y, text, at)) return readJsonCalls(source, at, false);
+  const verb = matchAt(/[\w.-]+(?=\[)/y, text, at)?.[0];
+  if (verb === undefined) return readPythonCalls(source, at, false);
+  return labelled ? readBracketed(source, verb, at + verb.length) : prose(at);
+}
+
+function isMeant(source: Source, passage: Written, mark: Mark, setting: Setting): boolean {
+  const { text } = source;
+  const lead = setting.lead.trim();
+  const sentence = lead.split(/(?<!\be\.g)[.!?]\s|[。\n]/).at(-1) ?? "";
+  const introduces = !/[.!?。]$/.test(sentence) || sentence.endsWith("e.g.");
+  const intends =
+    INTENDS.test(sentence) && !REFUSES.test(sentence) && !/\b(?:show|explain|illustrate)\b/i.test(sentence);
+  const shown = introduces && !intends && SHOWS.test(sentence);
+  const last = passage.kind === "broken" || endsTurn(source, passage.end);
+
+  if (mark.kind === "label" && setting.labelled) {
+    // A thought is full of "would" and "such as", so there it takes a colon and more text to make a quotation.
+    const continues = skipSpace(text, passage.end) < text.length;
+    if (shown && (!setting.thought || (sentence.endsWith(":") && continues))) return false;
+    return !setting.fenced || last || lead === "" || intends;
+  }
+  if (shown) return false;
+  if (mark.kind === "taggedCall" && !setting.fenced) {
+    const insideSentence = !setting.lineStart && matchAt(/[ \t]*[^\s<]/y, text, passage.end) !== null;
+    return last
+      ? passage.kind !== "broken" || setting.lineStart || passage.end >= text.length || !introduces
+      : !insideSentence;
+  }
+  return last && (lead === "" || intends || setting.thought);
+}
+
+/** Whether nothing follows but the end of the turn, or a result that the model has made up. */
+function endsTurn({ text, toolbox }: Source, end: number): boolean {
+  const at = skipSpace(text, end);
+  const label = labelAt(text, at)?.label;
+  if (at === text.length || label === "observation" || label === "finalanswer") return true;
+  const kind = lineMarkAt(text, at, toolbox)?.kind;
+  return (
+    kind === "turnEnd" ||
+    kind === "result" ||
+    kind === "thinkEnd" ||
+    matchAt(/(?:Obs\w*|<\/s>)\s*$/y, text, at) !== null
+  );
+}

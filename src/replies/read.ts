@@ -1,0 +1,120 @@
+import type { Json, JsonObject } from "../core/json.ts";
+import { type ProviderMetadata, textOf } from "../core/messages.ts";
+import type { ModelReply, RawCall, ToolSpec } from "../core/model.ts";
+import { type Arguments, parseArguments, toArguments } from "./arguments.ts";
+import { CUT_OFF, MAX_DEPTH, TOO_DEEP } from "./loose-json.ts";
+import { badCall, howToCall, howToGoOn, MAX_REPLY_LENGTH, TOO_LONG } from "./problems.ts";
+import { type ReadOptions, Scanner } from "./scanner.ts";
+import { toolboxOf } from "./toolbox.ts";
+
+export type { ReadOptions };
+
+/** A call that may go to the tool pipeline. Its arguments are coerced but not validated, and its name may be unknown. */
+export interface ReadCall {
+  name: string;
+  args: JsonObject;
+  providerId?: string;
+  meta?: ProviderMetadata;
+}
+
+/**
+ * What a reply means. `reasoning` is the thinking found in its text, and `text` the answer or the prose before the calls.
+ * A `problem` is written for the model. Beside calls, it tells of other native calls that could not be read.
+ */
+export type Reading = { reasoning: string; text: string } & (
+  | { kind: "calls"; calls: ReadCall[]; problem?: string }
+  | { kind: "answer" }
+  | { kind: "unreadable"; problem: string }
+);
+
+type Found = Pick<Scanner, "calls" | "problem" | "thinking"> & { transcript: { reasoning: string; text: string } };
+
+// Every mark has one of these characters.
+const MAY_HOLD_MARKS = /[<[{(:：]/;
+const SHORTER = "Your reply was cut off at the token limit, so write a shorter one.";
+
+/** Reads a reply under either protocol, in time linear in its length. It never throws. */
+export function readReply(reply: ModelReply, options: ReadOptions): Reading {
+  const content = textOf(reply.content);
+  if (content.length > MAX_REPLY_LENGTH) return { kind: "unreadable", problem: TOO_LONG, reasoning: "", text: "" };
+  const cut = reply.finish === "length" || reply.finish === "refusal";
+  const found = scan(content, options, cut);
+  const { reasoning, text } = found.transcript;
+  const unreadable = (problem: string): Reading => ({ kind: "unreadable", problem, reasoning, text });
+  const advice = (): string => `${reply.finish === "length" ? `${SHORTER} ` : ""}${howToCall(options.protocol)}`;
+
+  // Servers that parse a call sometimes leave it in the text as well, so beside native calls the text's do not count.
+  if (reply.calls?.length) {
+    const { calls, problems } = readNativeCalls(reply.calls, options.tools, cut);
+    if (problems.length === 0) return { kind: "calls", calls, reasoning, text };
+    const problem = `${problems.slice(0, 10).join(" ")} ${advice()}`;
+    return calls.length > 0 ? { kind: "calls", calls, problem, reasoning, text } : unreadable(problem);
+  }
+  if (found.problem) return unreadable(`${found.problem} Nothing in this reply was run. ${advice()}`);
+  if (found.calls.length > 0) return { kind: "calls", calls: found.calls, reasoning, text };
+  if (!cut && !found.thinking && text !== "") return { kind: "answer", reasoning, text };
+  return unreadable(`${whyNoAnswer(reply, found)} ${howToGoOn(options.protocol, options.tools.length > 0)}`);
+}
+
+function scan(content: string, options: ReadOptions, cut: boolean): Found {
+  if (!MAY_HOLD_MARKS.test(content)) {
+    return { calls: [], problem: undefined, thinking: undefined, transcript: { reasoning: "", text: content.trim() } };
+  }
+  const scanner = new Scanner(options);
+  scanner.end(content, cut);
+  return scanner;
+}
+
+function whyNoAnswer(reply: ModelReply, found: Found): string {
+  if (reply.finish === "length") return SHORTER;
+  if (reply.finish === "refusal") return "Your reply was stopped by the provider.";
+  if (found.thinking) return "Your reply ended inside its reasoning.";
+  const reasoned = found.transcript.reasoning !== "" || textOf(reply.content, "reasoning") !== "";
+  return reasoned ? "Your reply has reasoning, but no call to a tool and no answer." : "Your reply was empty.";
+}
+
+function readNativeCalls(
+  raw: readonly RawCall[],
+  tools: readonly ToolSpec[],
+  cut: boolean,
+): { calls: ReadCall[]; problems: string[] } {
+  const toolbox = toolboxOf(tools);
+  const calls: ReadCall[] = [];
+  const problems: string[] = [];
+  for (const [index, call] of raw.entries()) {
+    // Servers that misparse harmony leave the rest of the header on the name.
+    const name = call.name.replace(/<\|.*/s, "");
+    const tool = toolbox.find(name);
+    const read = name.trim()
+      ? nativeArguments(call, tool, cut && index === raw.length - 1)
+      : { problem: "it names no tool" };
+    if ("problem" in read) problems.push(badCall(name, read.problem));
+    else {
+      const { id: providerId, meta } = call;
+      calls.push({
+        name: tool?.name ?? name,
+        args: read.args,
+        ...(providerId && { providerId }),
+        ...(meta && { meta }),
+      });
+    }
+  }
+  return { calls, problems };
+}
+
+function nativeArguments({ arguments: input }: RawCall, tool: ToolSpec | undefined, cut: boolean): Arguments {
+  if (typeof input !== "string") {
+    // A provider that parses arguments itself closes them where the limit fell, so they only look complete.
+    if (cut) return { problem: CUT_OFF };
+    return isTooDeep(input, 0) ? { problem: TOO_DEEP } : toArguments(input ?? null, tool);
+  }
+  if (input.length > MAX_REPLY_LENGTH) return { problem: `its arguments are over ${MAX_REPLY_LENGTH} characters long` };
+  const parsed = parseArguments(input);
+  if ("problem" in parsed) return parsed;
+  return cut && !/^\s*\{\s*[^\s}]/.test(input) ? { problem: CUT_OFF } : toArguments(parsed.value, tool);
+}
+
+function isTooDeep(value: Json, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth >= MAX_DEPTH || Object.values(value).some((item) => isTooDeep(item, depth + 1));
+}

@@ -1,0 +1,279 @@
+import type { JsonObject, JsonSchema } from "../core/json.ts";
+import type { Delta, ToolSpec } from "../core/model.ts";
+import { declinesTools } from "./actions.ts";
+import { type Label, labelAt, mayBecomeLabel } from "./labels.ts";
+import { LOOKAHEAD, lineMarkAt, type Mark, mayBecomeLineMark, mayBecomeTag, tagAt } from "./marks.ts";
+import { readPassage } from "./passages.ts";
+import { Quoting } from "./quoting.ts";
+import { matchAt, skipSpace } from "./text.ts";
+import { type Toolbox, toolboxOf } from "./toolbox.ts";
+import { Transcript } from "./transcript.ts";
+import type { Source } from "./written.ts";
+
+/** What a reply is read against. */
+export interface ReadOptions {
+  protocol: "native" | "text";
+  tools: readonly ToolSpec[];
+  /** The answer's schema. JSON that fits it is not taken for a call. */
+  output?: JsonSchema;
+}
+
+/** What is being read. After a call only further tagged calls count, and once the turn is over nothing does. */
+type Section = "prose" | "thought" | "answer" | "afterCall" | "over";
+
+/** The places where a mark may start: a line, a tag, and a label that follows a sentence. */
+const PLACE = /\n|<(?![\s<])|\[(?=[Tt/]|$)|[.!?。] ?(?=[AF*]|$)/g;
+
+/**
+ * Goes through a reply once, sorting it into text, reasoning and calls. Pushed in pieces, it goes as far as it can be
+ * sure; at what may be a call, it waits for the end. So the result never depends on how the reply was split.
+ */
+export class Scanner {
+  readonly transcript: Transcript;
+  calls: { name: string; args: JsonObject }[] = [];
+  problem: string | undefined;
+  /** What ends the reasoning that is being read. */
+  thinking: RegExp | undefined;
+
+  private readonly options: ReadOptions;
+  private readonly toolbox: Toolbox;
+  private readonly quoting = new Quoting();
+  private text = "";
+  private at = 0;
+  private whole: Source | undefined;
+  private waiting = false;
+  private section: Section = "prose";
+  private labelled: boolean;
+  private sawThink = false;
+  private declined = false;
+  /** The protocol's lines stand inside a code fence. */
+  private wrapped = false;
+
+  constructor(options: ReadOptions, onDelta?: (delta: Delta) => void) {
+    this.options = options;
+    this.toolbox = toolboxOf(options.tools);
+    this.labelled = options.protocol === "text";
+    this.transcript = new Transcript(onDelta);
+  }
+
+  push(text: string): void {
+    this.append(text);
+    if (!this.waiting) this.scan();
+  }
+
+  end(text: string, cut: boolean): void {
+    this.append(text);
+    this.whole = { text: this.text, toolbox: this.toolbox, output: this.options.output, cut };
+    this.scan();
+  }
+
+  /** Drops what has been read, but for the characters that patterns look back at. */
+  private append(text: string): void {
+    const drop = Math.max(0, this.at - 2);
+    this.text = (drop > 0 ? this.text.slice(drop) : this.text) + text;
+    this.at -= drop;
+  }
+
+  private scan(): void {
+    while (this.at < this.text.length && (this.thinking ? this.think(this.thinking) : this.step()));
+  }
+
+  /** Each of the methods that read gives false if it needs more text. */
+  private think(close: RegExp): boolean {
+    const { text, at } = this;
+    const found = matchAt(close, text, at);
+    const unsure = found || this.whole ? null : matchAt(/[<[][^\s<[]{0,16}$/g, text, Math.max(at, text.length - 17));
+    const end = found?.index ?? unsure?.index ?? text.length;
+    this.transcript.add("reasoning", text.slice(at, end));
+    this.at = end;
+    if (!found) return false;
+    this.thinking = undefined;
+    return this.passMarkup(end + found[0].length);
+  }
+
+  private step(): boolean {
+    const { text, quoting } = this;
+    if (quoting.lineStart) {
+      const start = skipSpace(text, this.at);
+      if (start > this.at) return this.passProse(start);
+    }
+    const { at } = this;
+    if (!quoting.quoted) {
+      const afterSentence =
+        this.section === "thought" &&
+        /[.!?。] ?$/.test(text.slice(Math.max(0, at - 2), at)) &&
+        /[AF*]/.test(text.charAt(at));
+      if (!this.whole && text.length - at < LOOKAHEAD) {
+        const tail = text.slice(at);
+        const unsure = quoting.lineStart
+          ? mayBecomeLineMark(tail, this.toolbox)
+          : afterSentence
+            ? mayBecomeLabel(tail)
+            : mayBecomeTag(tail);
+        if (unsure) return false;
+      }
+      const label = afterSentence ? labelAt(text, at) : undefined;
+      const mark: Mark | undefined = label
+        ? { kind: "label", ...label }
+        : quoting.lineStart
+          ? lineMarkAt(text, at, this.toolbox)
+          : tagAt(text, at);
+      const read = mark && this.read(mark);
+      if (read !== undefined) return read;
+    }
+    const place = matchAt(PLACE, text, /[<[]/.test(text.charAt(at)) ? at + 1 : at);
+    if (!place) return this.passProse(text.length);
+    return this.passProse(place.index + (/[<[]/.test(place[0]) ? 0 : place[0].length));
+  }
+
+  /** Gives undefined if the mark is only prose where it stands. */
+  private read(mark: Mark): boolean | undefined {
+    const { quoting, section } = this;
+    switch (mark.kind) {
+      case "think": {
+        const harmony = this.text[this.at + 1] === "|";
+        const opens = harmony
+          ? !quoting.midSentence
+          : quoting.lineStart && (section !== "answer" || !this.transcript.hasText);
+        this.sawThink = true;
+        if (!opens || section === "over") return undefined;
+        this.thinking = mark.close;
+        return this.passMarkup(mark.end);
+      }
+      case "thinkEnd":
+        if (this.sawThink ? !quoting.lineStart : quoting.midSentence) return undefined;
+        if (!this.sawThink) this.startOver();
+        return this.passMarkup(mark.end);
+      case "channel":
+        return quoting.midSentence ? undefined : this.passMarkup(mark.end);
+      case "turnEnd":
+        if (quoting.midSentence) return undefined;
+        this.section = "over";
+        return this.passMarkup(mark.end);
+      case "result":
+        if (section === "afterCall") this.section = "over";
+        return undefined;
+      case "fence":
+        return this.readFence(mark.end);
+      case "label":
+        return this.readLabel(mark, mark.label);
+      default:
+        return this.readCalls(this.at, mark, false);
+    }
+  }
+
+  /** Some chat templates open the reasoning themselves, so a lone closing tag makes all before it a draft. */
+  private startOver(): void {
+    this.transcript.demote();
+    this.calls = [];
+    this.problem = undefined;
+    this.section = "prose";
+    this.labelled = this.options.protocol === "text";
+    this.sawThink = true;
+    this.wrapped = this.declined = false;
+  }
+
+  private readFence(inside: number): boolean | undefined {
+    if (this.wrapped) {
+      if (!this.whole) return this.wait();
+      if (skipSpace(this.text, inside) === this.text.length) return this.passMarkup(inside);
+    }
+    const mark = this.text[inside] === "`" ? undefined : lineMarkAt(this.text, inside, this.toolbox);
+    if (!mark) return undefined;
+    if (mark.kind !== "label" || mark.label === "action") return this.readCalls(inside, mark, true);
+    const opensReply = this.section === "thought" || (this.section === "prose" && !this.transcript.hasText);
+    if (!this.labelled || !opensReply || (mark.label !== "thought" && mark.label !== "finalanswer")) return undefined;
+    this.wrapped = true;
+    return this.passMarkup(inside);
+  }
+
+  private readLabel(mark: Mark, label: Label): boolean | undefined {
+    const { section, transcript } = this;
+    if (section === "afterCall") this.section = "over";
+    if (section !== "prose" && section !== "thought") return undefined;
+    const opensReply = section === "prose" && !transcript.hasText;
+    switch (label) {
+      case "action":
+        return this.readCalls(this.at, mark, false) ?? (section === "thought" ? this.passMarkup(mark.end) : undefined);
+      case "thought":
+        return this.labelled || opensReply ? this.enter("thought", mark.end) : undefined;
+      case "finalanswer":
+        return this.labelled || opensReply ? this.enter("answer", mark.end) : undefined;
+      case "answer":
+        return section === "thought" ? this.enter("answer", mark.end) : undefined;
+      case "actioninput":
+        if (!this.labelled) return undefined;
+        if (!this.declined) this.problem ??= 'Your "Action Input" follows no "Action" that names a tool.';
+        return this.enter("thought", mark.end);
+      case "observation":
+        // At the start it repeats the last real result. After a thought it is made up, and so is all that rests on it.
+        if (section === "thought" && !this.declined) return this.enter("over", mark.end);
+        return this.labelled && (opensReply || this.declined) ? this.enter("thought", mark.end) : undefined;
+    }
+  }
+
+  private readCalls(start: number, mark: Mark, fenced: boolean): boolean | undefined {
+    const { section, whole, transcript } = this;
+    if (mark.kind !== "label" && mark.kind !== "taggedCall" && mark.kind !== "bareCall") return undefined;
+    if (section === "answer" || section === "over") return undefined;
+    if (section === "afterCall" && (mark.kind !== "taggedCall" || fenced)) return undefined;
+    if (!whole) return this.wait();
+    if (mark.kind === "label" && this.labelled && !fenced && declinesTools(whole, mark.end)) {
+      if (section === "prose" && transcript.hasText) return undefined;
+      this.declined = true;
+      return this.enter("thought", mark.end);
+    }
+    const lead = section === "afterCall" ? "" : transcript.recent;
+    const { labelled } = this;
+    const passage = readPassage(whole, start, mark, {
+      lead,
+      labelled,
+      fenced,
+      thought: section === "thought",
+      lineStart: this.quoting.lineStart,
+    });
+    switch (passage.kind) {
+      case "prose":
+        return passage.end > mark.end ? this.passProse(passage.end) : undefined;
+      case "answer":
+        if (!labelled && mark.kind === "label") return this.passProse(passage.end);
+        transcript.demote();
+        transcript.add("text", passage.text);
+        return this.enter("over", passage.end);
+      case "broken":
+        this.problem ??= passage.problem;
+        return this.enter("over", Math.max(passage.end, this.at + 1));
+      case "calls":
+        for (const call of passage.calls) this.calls.push(call);
+        return this.enter(mark.kind === "taggedCall" ? "afterCall" : "over", passage.end);
+    }
+  }
+
+  private enter(section: Section, end: number): boolean {
+    if (section === "thought" || section === "answer") this.labelled = true;
+    if (section === "answer") this.transcript.demote();
+    this.section = section;
+    return this.passMarkup(end);
+  }
+
+  private wait(): boolean {
+    this.waiting = true;
+    return false;
+  }
+
+  private passMarkup(end: number): boolean {
+    this.at = end;
+    this.quoting.reset();
+    this.transcript.part();
+    return true;
+  }
+
+  private passProse(end: number): boolean {
+    const prose = this.text.slice(this.at, end);
+    this.at = end;
+    this.quoting.pass(prose);
+    if (this.section === "thought") this.transcript.add("reasoning", prose);
+    else if (this.section === "prose" || this.section === "answer") this.transcript.add("text", prose);
+    return true;
+  }
+}
