@@ -1,0 +1,132 @@
+import { Template } from "@huggingface/jinja";
+import { messageOf, TreadleError } from "../../../core/errors.ts";
+import { isObject } from "../../../core/json.ts";
+import { type Message, type ToolCall, textOf } from "../../../core/messages.ts";
+import type { ModelRequest } from "../../../core/model.ts";
+import { toolTags } from "../../../prompts/tool-tags.ts";
+import { type CallSyntax, TOOL_TAGS } from "./calls.ts";
+import { learnCallSyntax, type Render, type Turn, takesSystemMessage } from "./probe.ts";
+
+/** What a model's file says about its conversations. */
+export interface ChatSettings {
+  template: string | undefined;
+  bos: string;
+  eos: string;
+  /** The tokens that give a conversation its structure. */
+  special: readonly string[];
+  /** Those of them that end the model's turn. */
+  endings: readonly string[];
+}
+
+export interface ChatFormat {
+  syntax: CallSyntax;
+  hasOwnTools: boolean;
+  /** The prompt, in pieces that must be tokenised apart: a special token in someone's text is cut in two. */
+  prompt(request: Conversation, thinking: boolean): string[];
+}
+
+type Conversation = Pick<ModelRequest, "system" | "messages" | "tools">;
+
+/** Unicode keeps this code point for a program's own use. */
+const CUT = "\uFDD0";
+
+const CHATML =
+  "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content }}<|im_end|>\n{% endfor %}" +
+  "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
+
+export function chatFormat(settings: ChatSettings): ChatFormat {
+  const render = rendererOf(settings);
+  const ending = anyOf(settings.endings);
+  const ownSyntax = learnCallSyntax(render, (text) => text.split(new RegExp(ending))[0] ?? "");
+  const hasSystem = takesSystemMessage(render);
+  const specialStart = new RegExp(`(?=${anyOf(settings.special)}).`, "gsu");
+  const defuse = <T>(value: T): T => mapStrings(value, (text) => text.replace(specialStart, `$&${CUT}`)) as T;
+
+  function prompt(request: Conversation, thinking: boolean): string[] {
+    const tools = defuse(request.tools);
+    const guide = !ownSyntax && tools.length > 0 ? toolTags.instructions(tools) : "";
+    const system = [defuse(request.system), guide].filter(Boolean).join("\n\n");
+    const history = request.messages.map((message) => (ownSyntax ? ownTurn : taggedTurn)(message, defuse));
+    const turns = [...(system ? [{ role: "system", content: system }] : []), ...history];
+    const offered =
+      ownSyntax && tools.length > 0 ? tools.map((tool) => ({ type: "function", function: tool })) : undefined;
+    try {
+      return render(alternating(turns, hasSystem), { tools: offered, reply: true, thinking }).split(CUT);
+    } catch (cause) {
+      const message = `The model's chat template refused the conversation: ${messageOf(cause)}`;
+      throw new TreadleError("bad_request", message, { cause });
+    }
+  }
+  return { syntax: ownSyntax ?? TOOL_TAGS, hasOwnTools: ownSyntax !== undefined, prompt };
+}
+
+function rendererOf({ template: source, bos, eos }: ChatSettings): Render {
+  try {
+    const template = new Template(source || CHATML);
+    return (messages, { tools, reply, thinking = false }) =>
+      template.render({
+        messages,
+        ...(tools && { tools }),
+        add_generation_prompt: reply,
+        enable_thinking: thinking,
+        bos_token: bos,
+        eos_token: eos,
+      });
+  } catch (cause) {
+    const message = `The model's chat template cannot be read (${messageOf(cause)}). Try the model through Ollama.`;
+    throw new TreadleError("unsupported_model", message, { cause });
+  }
+}
+
+type Defuse = <T>(value: T) => T;
+
+function ownTurn(message: Message, defuse: Defuse): Turn {
+  const turn = { role: message.role, content: defuse(textOf(message.content)) };
+  if (message.role === "tool") return { ...turn, name: defuse(message.name), tool_call_id: message.callId };
+  if (message.role !== "assistant" || !message.calls?.length) return turn;
+  const thought = defuse(textOf(message.content, "reasoning"));
+  const asTemplateCall = ({ id, name, args }: ToolCall): object => ({
+    id,
+    type: "function",
+    function: { name, arguments: args },
+  });
+  return {
+    ...turn,
+    ...(thought && { reasoning_content: thought }),
+    tool_calls: defuse(message.calls).map(asTemplateCall),
+  };
+}
+
+function taggedTurn(message: Message, defuse: Defuse): Turn {
+  const text = defuse(textOf(message.content));
+  if (message.role === "tool") return { role: "user", content: toolTags.results([{ name: message.name, text }]) };
+  const calls = message.role === "assistant" ? (message.calls ?? []) : [];
+  return { role: message.role, content: calls.length > 0 ? toolTags.turn(text, defuse(calls)) : text };
+}
+
+/** Many templates insist that roles take turns, and that a system message comes first or not at all. */
+function alternating(turns: Turn[], hasSystem: boolean): Turn[] {
+  const joined: Turn[] = [];
+  for (const turn of turns) {
+    const last = joined.at(-1);
+    const leads = hasSystem && (last === undefined || last.role === "system");
+    const role = turn.role === "system" && !leads ? "user" : turn.role;
+    if (last?.role === role && role !== "tool" && !last.tool_calls) {
+      joined[joined.length - 1] = { ...turn, role, content: `${last.content}\n\n${turn.content}` };
+    } else {
+      joined.push({ ...turn, role });
+    }
+  }
+  return joined;
+}
+
+function mapStrings(value: unknown, change: (text: string) => string): unknown {
+  if (typeof value === "string") return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)]));
+}
+
+function anyOf(texts: readonly string[]): string {
+  return texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|") || "(?!)";
+}

@@ -1,0 +1,20 @@
+import { either, is, oneOf, type Rules } from "../../core/options.ts";
+
+/** How the embedded model runs. */
+export interface LocalModelOptions {
+  /** The tokens that one request and its reply may hold. By default up to 4,096 on a CPU and 16,384 on a GPU. */
+  contextSize?: number;
+  /** By default a GPU is used where there is one. `false` keeps to the CPU, and a name insists on that kind. */
+  gpu?: boolean | "metal" | "cuda" | "vulkan";
+  /** By default, the cores available. */
+  threads?: number;
+  /** How many evaluated prompts are kept for reuse, 3 by default. Each takes the memory of a whole context. */
+  sequences?: number;
+}
+
+export const LOCAL_MODEL_RULES: Rules<LocalModelOptions> = {
+  contextSize: is.positiveCount,
+  gpu: either(is.flag, oneOf("metal", "cuda", "vulkan")),
+  threads: is.positiveCount,
+  sequences: [(value) => is.positiveCount[0](value) && Number(value) <= 64, "a whole number from 1 to 64"],
+};

@@ -1,0 +1,52 @@
+interface Waiter {
+  priority: number;
+  passedOver: number;
+  start(): void;
+}
+
+/** How often a request may be passed over before it goes first. */
+const PATIENCE = 8;
+
+/** Runs one piece of work at a time: the highest priority first, and the oldest among equals. */
+export class Queue {
+  readonly #waiting: Waiter[] = [];
+  #busy = false;
+
+  async run<T>(priority: number, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    signal.throwIfAborted();
+    if (this.#busy) await this.#turn(priority, signal);
+    this.#busy = true;
+    try {
+      return await work();
+    } finally {
+      this.#startNext();
+    }
+  }
+
+  #turn(priority: number, signal: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const leave = (): void => {
+        this.#waiting.splice(this.#waiting.indexOf(waiter), 1);
+        reject(signal.reason);
+      };
+      const start = (): void => {
+        signal.removeEventListener("abort", leave);
+        resolve();
+      };
+      const waiter = { priority, passedOver: 0, start };
+      this.#waiting.push(waiter);
+      signal.addEventListener("abort", leave, { once: true });
+    });
+  }
+
+  #startNext(): void {
+    const [oldest] = this.#waiting;
+    this.#busy = oldest !== undefined;
+    if (!oldest) return;
+    const highest = this.#waiting.reduce((best, waiter) => (waiter.priority > best.priority ? waiter : best));
+    const next = oldest.passedOver >= PATIENCE ? oldest : highest;
+    if (next !== oldest) oldest.passedOver++;
+    this.#waiting.splice(this.#waiting.indexOf(next), 1);
+    next.start();
+  }
+}

@@ -1,0 +1,73 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { LlamaContext, LlamaContextSequence, Token } from "node-llama-cpp";
+
+interface Slot {
+  sequence: LlamaContextSequence;
+  /** The system message and tools of the prompt that it last took, that prompt's length, and when it did. */
+  preamble: string;
+  promptLength: number;
+  usedAt: number;
+}
+
+/** A template may write the start of a past turn otherwise than it prompted for it. */
+const SLACK = 6;
+const WORTH_COPYING = 16;
+/** After this many requests, a preamble that nobody has used is no longer kept. */
+const STALE_AFTER = 32;
+
+/** The model's evaluated prompts, kept so that a request evaluates only what is new in its own. */
+export class Sequences {
+  readonly #slots: Slot[];
+  #requests = 0;
+
+  constructor(context: LlamaContext) {
+    this.#slots = Array.from({ length: context.totalSequences }, () => ({
+      sequence: context.getSequence(),
+      preamble: "",
+      promptLength: 0,
+      usedAt: Number.NEGATIVE_INFINITY,
+    }));
+  }
+
+  /** A sequence that holds as much of the start of `prompt` as any does, but never its last token. */
+  async take(prompt: Token[], preamble: string): Promise<LlamaContextSequence> {
+    const start = prompt.slice(0, -1);
+    const shared = ({ sequence }: Slot): number => sequence.compareContextTokens(start).firstDifferentIndex;
+    const closest = this.#slots.reduce((best, slot) => (shared(slot) > shared(best) ? slot : best));
+    const continues = closest.preamble === preamble && shared(closest) >= closest.promptLength - SLACK;
+    const slot = continues ? closest : this.#spare(preamble);
+    const gain = shared(closest) - shared(slot);
+    if (gain >= Math.max(WORTH_COPYING, closest.sequence.nextTokenIndex / 32))
+      await copy(closest.sequence, slot.sequence);
+    await slot.sequence.adaptStateToTokens(start, false);
+    Object.assign(slot, { preamble, promptLength: prompt.length, usedAt: this.#requests++ });
+    return slot.sequence;
+  }
+
+  /** The slot that has been idle longest, sparing any that alone holds another preamble in use. */
+  #spare(preamble: string): Slot {
+    const isSpare = (slot: Slot): boolean =>
+      slot.preamble === preamble ||
+      this.#requests - slot.usedAt > STALE_AFTER ||
+      this.#slots.some((other) => other !== slot && other.preamble === slot.preamble);
+    const spare = this.#slots.filter(isSpare);
+    return (spare.length > 0 ? spare : this.#slots).reduce((best, slot) => (slot.usedAt < best.usedAt ? slot : best));
+  }
+}
+
+/** node-llama-cpp can copy a sequence only through a file, which is still far quicker than evaluating it again. */
+async function copy(from: LlamaContextSequence, to: LlamaContextSequence): Promise<void> {
+  let folder: string | undefined;
+  try {
+    folder = await mkdtemp(join(tmpdir(), "treadle-"));
+    await from.saveStateToFile(join(folder, "state"));
+    await to.loadStateFromFile(join(folder, "state"), { acceptRisk: true });
+  } catch {
+    // With nowhere to write, the prompt is evaluated instead.
+    await to.clearHistory();
+  } finally {
+    if (folder) await rm(folder, { recursive: true, force: true });
+  }
+}

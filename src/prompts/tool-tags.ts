@@ -1,0 +1,48 @@
+import { isObject, type Json } from "../core/json.ts";
+import type { ToolSpec } from "../core/model.ts";
+import type { Dialect } from "./dialect.ts";
+
+/** Calls as a JSON list in `<tool_call>` tags, the form that SmolLM2 and other small models were trained on. */
+export const toolTags: Dialect = {
+  instructions: (tools) =>
+    [
+      "You have access to these tools:",
+      `<tools>[${tools.map(describe).join(", ")}]</tools>`,
+      "",
+      "To call tools, reply in exactly this form, with no other text:",
+      '<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>',
+    ].join("\n"),
+
+  turn(thought, calls) {
+    const list = `<tool_call>${spaced(calls.map(({ name, args }) => ({ name, arguments: args })))}</tool_call>`;
+    return thought === "" ? list : `${thought}\n${list}`;
+  },
+
+  answer: (text) => text,
+
+  results: (results) =>
+    results
+      .map(({ text }) => `<tool_response>${text.replaceAll("</tool_response>", "<\\/tool_response>")}</tool_response>`)
+      .join("\n"),
+};
+
+function describe({ name, description, parameters }: ToolSpec): string {
+  return JSON.stringify({ name, description, parameters }, (key, value) =>
+    saysNothing(key, value) ? undefined : value,
+  );
+}
+
+/** What schema libraries add to every schema. Each token of it costs a small machine time. */
+function saysNothing(key: string, value: unknown): boolean {
+  if (key === "$schema") return typeof value === "string";
+  if (key === "additionalProperties") return value === false;
+  return (key === "minimum" || key === "maximum") && Math.abs(Number(value)) === Number.MAX_SAFE_INTEGER;
+}
+
+/** JSON spaced as models write it, so that a turn reads back as the tokens that were generated. */
+function spaced(value: Json): string {
+  if (Array.isArray(value)) return `[${value.map(spaced).join(", ")}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const fields = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}: ${spaced(item)}`);
+  return `{${fields.join(", ")}}`;
+}
