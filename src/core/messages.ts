@@ -17,8 +17,17 @@ export interface ReasoningPart {
   meta?: ProviderMetadata;
 }
 
+/** An image, a PDF or a text file. */
+export interface FilePart {
+  type: "file";
+  mediaType: string;
+  /** The bytes, in base64. */
+  data: string;
+  name?: string;
+}
+
 /** A piece of a message. More types may be added, so pass over those that you do not know. */
-export type Part = TextPart | ReasoningPart;
+export type Part = TextPart | ReasoningPart | FilePart;
 
 /** A call in the history. Its `id` is ours: nine letters and digits, which every provider accepts. */
 export interface ToolCall {
@@ -40,7 +49,7 @@ export function textParts(text: string): Part[] {
 }
 
 /** Joins the parts of one type. */
-export function textOf(content: readonly Part[], type: Part["type"] = "text"): string {
+export function textOf(content: readonly Part[], type: "text" | "reasoning" = "text"): string {
   let text = "";
   for (const part of content) if (part.type === type) text += part.text;
   return text;

@@ -16,6 +16,8 @@ export interface Model {
   prepare?(context: PrepareContext): Promise<ModelTraits>;
   /** Credentials that this model holds. They are kept out of prompts, logs and errors. */
   readonly secrets?: readonly string[];
+  /** Models with the same key draw on one allowance, so a 429 to one slows them all. It must hold no credentials. */
+  readonly rateLimitKey?: string;
   /** Frees what the model holds. It may be used again afterwards, starting with `prepare`. */
   close?(): void | Promise<void>;
 }
