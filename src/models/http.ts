@@ -1,0 +1,211 @@
+import type { IncomingMessage } from "node:http";
+import { codeOf, isTreadleError, TreadleError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { invalidOption, type Rule } from "../core/options.ts";
+import { digest } from "./digest.ts";
+import { type ErrorResponse, failure, failureOf, shown, unreachable } from "./failures.ts";
+import { CONNECT_TIMEOUT_MS, decoded, httpRequest } from "./proxy.ts";
+
+/** A local model may think for many minutes before its first byte. */
+const DEFAULT_TIMEOUT_MS = 30 * 60_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const MAX_RESPONSE_LENGTH = 128 * 2 ** 20;
+const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
+
+export interface ServerOptions {
+  /** Sent as a bearer token. */
+  apiKey?: string;
+  /** Sent with every request. */
+  headers?: Record<string, string>;
+  /** How long the server may stay silent. The default is 30 minutes. */
+  timeoutMs?: number;
+}
+
+/** A model's HTTP server. Everything that goes wrong in talking to it is thrown as a `ModelFailure`. */
+export interface Server {
+  readonly secrets: readonly string[];
+  /** Stands for the address and the credentials, and shows neither. */
+  readonly identity: string;
+  /** A URL under the base URL, keeping its query. */
+  url(path: string): URL;
+  /** Posts the body, or gets the URL if there is none. Resolves once a successful response begins. */
+  send(url: URL, body: Buffer | undefined, signal: AbortSignal): Promise<Answer>;
+}
+
+/** A successful response. Read it with one of `text` and `lines`. */
+export interface Answer {
+  readonly headers: IncomingMessage["headers"];
+  text(): Promise<string>;
+  /** Awaits `onLine` for each line, until the response ends or it returns true. What it throws passes unchanged. */
+  lines(onLine: (line: string) => Promise<boolean>): Promise<void>;
+  /** The failure for an error that came inside this response. */
+  refusal(body: unknown): TreadleError;
+  /** The failure for a response that is not a whole reply. `problem` follows the URL. */
+  broken(problem: string): TreadleError;
+}
+
+export const isHeaders: Rule = [
+  (value) =>
+    isObject(value) &&
+    Object.entries(value).every(
+      ([name, text]) => /^[\w!#$%&'*+.^`|~-]+$/.test(name) && typeof text === "string" && HEADER_VALUE.test(text),
+    ),
+  "an object of header names and one-line strings",
+];
+
+export const isHttpUrl: Rule = [
+  (value) => typeof value === "string" && /^https?:\/\//i.test(value) && URL.canParse(value),
+  "an http:// or https:// URL",
+];
+
+export function serverAt(base: URL, options: ServerOptions): Server {
+  const apiKey = options.apiKey?.trim();
+  if (apiKey && !HEADER_VALUE.test(apiKey))
+    throw invalidOption("The API key holds a line break or another odd character.");
+  const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "treadle" };
+  if (apiKey) headers.authorization = `Bearer ${apiKey}`;
+  for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;
+  const timeoutMs = Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, MAX_TIMER_MS);
+  const secrets = secretsOf(base, headers);
+
+  return {
+    secrets,
+    identity: digest([base.href, ...secrets].join("\n")),
+    url(path) {
+      const url = new URL(base);
+      url.pathname = base.pathname.replace(/\/+$/, "") + path;
+      return url;
+    },
+    async send(url, body, signal) {
+      const lost = (error: unknown): unknown =>
+        signal.aborted ? signal.reason : isTreadleError(error) ? error : unreachable(url, error);
+      const refused = (response: ErrorResponse): TreadleError => hidden(failureOf(response, shown(url)), secrets);
+      const response = await open(url, { headers, body, signal, timeoutMs }).catch((error) => {
+        throw lost(error);
+      });
+      const { statusCode: status = 0, headers: received } = response;
+      if (status >= 300) {
+        const said = await readText(response, lost).catch(() => signal.throwIfAborted());
+        const target = status < 400 && received.location?.split("?")[0];
+        throw refused({
+          status,
+          headers: received,
+          body: target ? `it redirects to ${target}. Change baseURL.` : said,
+        });
+      }
+      return {
+        headers: received,
+        text: () => readText(response, lost),
+        lines: (onLine) => readLines(response, onLine, lost),
+        refusal: (body) => refused({ status, headers: received, body }),
+        broken: (problem) => hidden(failure("unavailable", `${shown(url)} ${problem}`), secrets),
+      };
+    },
+  };
+}
+
+/** Takes credentials out of a message, since servers quote them. Short ones are placeholders, and common words. */
+export function hidden(error: TreadleError, secrets: readonly string[]): TreadleError {
+  let { message } = error;
+  for (const secret of secrets) if (secret.length >= 8) message = message.replaceAll(secret, "[redacted]");
+  return message === error.message ? error : new TreadleError(error.code, message, { detail: error.detail });
+}
+
+function secretsOf(base: URL, headers: Record<string, string>): string[] {
+  const named = [...Object.entries(headers), ...base.searchParams]
+    .filter(([name]) => /auth|key|token|secret|cookie|password/i.test(name))
+    .map(([, value]) => value.replace(/^(bearer|basic) /i, ""));
+  return [...new Set([...named, decoded(base.password || base.username)])].filter(Boolean);
+}
+
+interface Outgoing {
+  headers: Record<string, string>;
+  body: Buffer | undefined;
+  signal: AbortSignal;
+  timeoutMs: number;
+}
+
+async function open(url: URL, outgoing: Outgoing, fresh = false): Promise<IncomingMessage> {
+  const { headers, body, signal, timeoutMs } = outgoing;
+  signal.throwIfAborted();
+  const request = await httpRequest(url, { method: body ? "POST" : "GET", headers, signal, fresh });
+  return new Promise((resolve, reject) => {
+    let response: IncomingMessage | undefined;
+    request.setTimeout(timeoutMs, () => {
+      const message = `${shown(url)} was silent for ${timeoutMs / 1000} s. If the model is that slow, raise timeoutMs.`;
+      (response ?? request).destroy(failure("unavailable", message));
+    });
+    request.once("socket", (socket) => {
+      if (!socket.connecting) return;
+      const giveUp = (): unknown => request.destroy(new Error("it did not accept the connection in time."));
+      const timer = setTimeout(giveUp, Math.min(timeoutMs, CONNECT_TIMEOUT_MS));
+      socket.once("connect", () => clearTimeout(timer)).once("close", () => clearTimeout(timer));
+    });
+    request.on("error", (error) => {
+      // A server may close an idle connection just as we use it again.
+      const stale = !response && request.reusedSocket && ["ECONNRESET", "EPIPE"].includes(codeOf(error) ?? "");
+      if (stale) resolve(open(url, outgoing, true));
+      else reject(error);
+    });
+    request.once("response", (incoming) => {
+      response = incoming.setEncoding("utf8");
+      resolve(incoming);
+    });
+    request.end(body);
+  });
+}
+
+function readText(response: IncomingMessage, lost: (error: unknown) => unknown): Promise<string> {
+  return new Promise((resolve, reject) => {
+    if (response.destroyed) return reject(lost(response.errored));
+    let text = "";
+    response.on("data", (chunk: string) => {
+      text += chunk;
+      if (text.length > MAX_RESPONSE_LENGTH) response.destroy(tooLong());
+    });
+    response.on("end", () => resolve(text));
+    response.on("error", (error) => reject(lost(error)));
+  });
+}
+
+async function readLines(
+  response: IncomingMessage,
+  onLine: (line: string) => Promise<boolean>,
+  lost: (error: unknown) => unknown,
+): Promise<void> {
+  const chunks: AsyncIterator<string> = response.iterator({ destroyOnReturn: false });
+  let partial = "";
+  let length = 0;
+  try {
+    for (;;) {
+      const next = await chunks.next().catch((error) => {
+        throw lost(error);
+      });
+      if (next.done) return void (partial && (await onLine(partial)));
+      length += next.value.length;
+      if (length > MAX_RESPONSE_LENGTH) throw tooLong();
+      const lines = next.value.split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? "";
+      for (const line of lines) if (await onLine(line)) return await release(response, chunks);
+    }
+  } catch (error) {
+    response.destroy();
+    throw error;
+  }
+}
+
+/** Reads to the end so that the connection can be used again, without waiting for a server that holds it open. */
+async function release(response: IncomingMessage, chunks: AsyncIterator<string>): Promise<void> {
+  const timer = setTimeout(() => response.destroy(), 250);
+  const drain = async (): Promise<void> => {
+    while (!(await chunks.next().catch(() => ({ done: true }))).done);
+    clearTimeout(timer);
+  };
+  const drained = drain();
+  if (response.complete) await drained;
+}
+
+function tooLong(): TreadleError {
+  return failure("bad_request", `The model's response is over ${MAX_RESPONSE_LENGTH / 2 ** 20} MB. Set maxTokens.`);
+}

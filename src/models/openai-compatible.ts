@@ -1,0 +1,78 @@
+import type { TreadleError } from "../core/errors.ts";
+import type { Model, ModelReply, ModelRequest, OnDelta } from "../core/model.ts";
+import { checkOptions, is, type Rules } from "../core/options.ts";
+import { type Concession, negotiator } from "./concessions.ts";
+import { watchTools } from "./dropped-tools.ts";
+import { failure } from "./failures.ts";
+import { isHeaders, isHttpUrl, type ServerOptions, serverAt } from "./http.ts";
+import { readCompletion } from "./openai-reply.ts";
+import { completionBody } from "./openai-request.ts";
+import { namesOf } from "./tool-names.ts";
+
+export interface OpenAICompatibleOptions extends ServerOptions {
+  /** The address before `/chat/completions`, which commonly ends in `/v1`. */
+  baseURL: string;
+  model: string;
+  /** The tokens that one request and its reply may hold. */
+  contextWindow?: number;
+}
+
+const RULES: Rules<OpenAICompatibleOptions> = {
+  baseURL: isHttpUrl,
+  model: is.name,
+  apiKey: is.text,
+  headers: isHeaders,
+  timeoutMs: is.positive,
+  contextWindow: is.positiveCount,
+};
+
+const CONCESSIONS: readonly Concession[] = [
+  "stream_options",
+  "max_tokens",
+  "tool_choice",
+  "full_schemas",
+  "past_calls",
+  "json_schema",
+  "json_object",
+  "stop",
+  "reasoning",
+];
+
+/** A model on any server that speaks OpenAI's chat completions. */
+export function openaiCompatible(options: OpenAICompatibleOptions): Model {
+  checkOptions("openaiCompatible()", options, RULES, ["baseURL", "model"]);
+  const { model, contextWindow } = options;
+  const base = new URL(options.baseURL);
+  base.pathname = base.pathname.replace(/\/chat\/completions\/?$/, "");
+  const isOpenAI = base.origin === "https://api.openai.com";
+  const apiKey = options.apiKey ?? (isOpenAI ? process.env.OPENAI_API_KEY : undefined);
+  const server = serverAt(base, { ...options, apiKey });
+  const url = server.url("/chat/completions");
+  const negotiate = negotiator(CONCESSIONS, isOpenAI ? ["max_tokens"] : /gemini/i.test(model) ? ["full_schemas"] : []);
+  const watch = watchTools(server);
+
+  async function complete(request: ModelRequest, onDelta?: OnDelta): Promise<ModelReply> {
+    const offersTools = request.tools.length > 0;
+    if (offersTools && watch.seen === false) throw toolsDropped(model);
+    const answer = await negotiate(request, (conceded) =>
+      server.send(url, completionBody(model, request, onDelta !== undefined, conceded), request.signal),
+    );
+    const completion = await readCompletion(answer, namesOf(request.tools), onDelta);
+    if (offersTools) await watch.observe(request, completion);
+    if (offersTools && watch.seen === false) throw toolsDropped(model);
+    return completion.reply;
+  }
+
+  return {
+    name: model,
+    secrets: server.secrets,
+    rateLimitKey: `${server.identity} ${model}`,
+    prepare: async () => ({ ...(contextWindow && { contextWindow }), ...(watch.seen === false && { tools: false }) }),
+    generate: (request) => complete(request),
+    stream: complete,
+  };
+}
+
+function toolsDropped(model: string): TreadleError {
+  return failure("tools_unsupported", `The server leaves the tools out of the prompt for ${model}.`);
+}
