@@ -1,0 +1,114 @@
+import type { ProviderMetadata, ReasoningPart, TextPart } from "../core/messages.ts";
+import type { ModelReply, OnDelta, RawCall, TokenCounts } from "../core/model.ts";
+import { asFailure, failure, failureOf } from "./failures.ts";
+import type { ToolNames } from "./tool-names.ts";
+
+interface Ending {
+  finishReason?: { unified?: string; raw?: string };
+  usage?: {
+    inputTokens?: { total?: number; cacheRead?: number; cacheWrite?: number };
+    outputTokens?: { total?: number; reasoning?: number };
+  };
+}
+
+/** A part of a result or of a stream, with the fields that we read. */
+export interface SdkPart extends Ending {
+  type: string;
+  id?: string;
+  text?: string;
+  delta?: string;
+  toolCallId?: string;
+  toolName?: string;
+  input?: RawCall["arguments"];
+  providerExecuted?: boolean;
+  providerMetadata?: ProviderMetadata;
+  error?: unknown;
+}
+
+export interface SdkResult extends Ending {
+  content: SdkPart[];
+  structuredOutputText?: string;
+}
+
+/** Gathers a stream into the result that a plain call would have given. */
+export async function gather(stream: ReadableStream<SdkPart>, onDelta: OnDelta): Promise<SdkResult> {
+  const content: SdkPart[] = [];
+  const blocks = new Map<string, SdkPart>();
+  const reader = stream.getReader();
+  let ending: Ending = {};
+  try {
+    for (;;) {
+      const { done, value: part } = await reader.read().catch((error) => {
+        throw asFailure(error);
+      });
+      if (done) break;
+      if (part.type === "error") throw asFailure(part.error);
+      if (part.type === "finish") ending = part;
+      if (part.type === "tool-call") content.push(part);
+      const [type, phase] = part.type.split("-");
+      if ((type !== "text" && type !== "reasoning") || phase === "file") continue;
+
+      let block = phase === "start" ? undefined : blocks.get(type + part.id);
+      if (!block) {
+        block = { type, text: "" };
+        blocks.set(type + part.id, block);
+        content.push(block);
+      }
+      block.text += part.delta ?? "";
+      block.providerMetadata = merged(block.providerMetadata, part.providerMetadata);
+      if (part.delta) await onDelta({ type, text: part.delta });
+    }
+  } catch (error) {
+    reader.cancel().catch(() => undefined);
+    throw error;
+  }
+  // Providers close a stream that was cut short with "other", and no reason from the server.
+  const { unified = "other", raw } = ending.finishReason ?? {};
+  if (unified === "other" && raw === undefined) throw failure("unavailable", "The model ended its reply early.");
+  return { content, finishReason: ending.finishReason, usage: ending.usage };
+}
+
+export function replyOf(result: SdkResult, names: ToolNames): ModelReply {
+  const { unified, raw } = result.finishReason ?? {};
+  if (unified === "error" || unified === "interrupted") {
+    throw failureOf({ body: `the reply ended with "${raw ?? unified}"` }, "The model");
+  }
+  let content: (TextPart | ReasoningPart)[] = [];
+  const calls: RawCall[] = [];
+  for (const { type, text = "", providerMetadata, ...call } of result.content) {
+    // The round trip drops undefined fields, so that what is sent back is the same before and after storage.
+    const signed = providerMetadata && { meta: JSON.parse(JSON.stringify(providerMetadata)) as ProviderMetadata };
+    if ((type === "text" || type === "reasoning") && (text || signed)) content.push({ type, text, ...signed });
+    if (type === "tool-call" && !call.providerExecuted) {
+      const name = names.fromWire(call.toolName ?? "");
+      calls.push({ id: call.toolCallId, name, arguments: call.input ?? "", ...signed });
+    }
+  }
+  if (result.structuredOutputText !== undefined) {
+    content = [...content.filter(({ type }) => type !== "text"), { type: "text", text: result.structuredOutputText }];
+  }
+  const finish = unified === "length" ? "length" : unified === "content-filter" ? "refusal" : "stop";
+  return { content, calls, finish, usage: usageOf(result) };
+}
+
+function usageOf({ usage }: Ending): TokenCounts {
+  const { total: inputTokens = 0, cacheRead, cacheWrite } = usage?.inputTokens ?? {};
+  const { total: outputTokens = 0, reasoning } = usage?.outputTokens ?? {};
+  return {
+    inputTokens,
+    outputTokens,
+    ...(cacheRead ? { cacheReadTokens: cacheRead } : {}),
+    ...(cacheWrite ? { cacheWriteTokens: cacheWrite } : {}),
+    ...(reasoning ? { reasoningTokens: reasoning } : {}),
+  };
+}
+
+function merged(old: ProviderMetadata | undefined, added: ProviderMetadata | undefined): ProviderMetadata | undefined {
+  if (!old || !added) return old ?? added;
+  const all = { ...old };
+  for (const [provider, fields] of Object.entries(added)) {
+    const stated = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
+    all[provider] = { ...old[provider], ...Object.fromEntries(stated) };
+  }
+  return all;
+}

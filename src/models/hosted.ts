@@ -1,0 +1,98 @@
+import { isTreadleError } from "../core/errors.ts";
+import type { Model, ModelReply, ModelRequest, OnDelta } from "../core/model.ts";
+import { loadOptional } from "../core/optional.ts";
+import { checkOptions, is, oneOf, type Rules } from "../core/options.ts";
+import { type AiSdkModel, fromAiSdk } from "./ai-sdk-model.ts";
+import { digest } from "./digest.ts";
+import { failure } from "./failures.ts";
+import { hidden, isHttpUrl } from "./http.ts";
+import { proxiedFetch } from "./proxied-fetch.ts";
+
+export type HostedProvider = "openai" | "anthropic" | "google";
+
+export interface HostedOptions {
+  /** The default comes from the provider's usual variable. */
+  apiKey?: string;
+  /** A gateway that stands in for the provider. */
+  baseURL?: string;
+}
+
+interface Provider {
+  keyVariables: readonly string[];
+  urlVariable: string;
+  load(model: string, settings: HostedOptions & { fetch: typeof fetch }): Promise<AiSdkModel>;
+}
+
+const PROVIDERS: Readonly<Record<HostedProvider, Provider>> = {
+  openai: {
+    keyVariables: ["OPENAI_API_KEY"],
+    urlVariable: "OPENAI_BASE_URL",
+    async load(model, settings) {
+      const openai = (await import("@ai-sdk/openai")).createOpenAI(settings);
+      // Nearly every gateway has chat completions, and few have the Responses API.
+      const own = !settings.baseURL || new URL(settings.baseURL).hostname.endsWith(".openai.com");
+      return own ? openai.responses(model) : openai.chat(model);
+    },
+  },
+  anthropic: {
+    keyVariables: ["ANTHROPIC_API_KEY"],
+    urlVariable: "ANTHROPIC_BASE_URL",
+    load: async (model, settings) => (await import("@ai-sdk/anthropic")).createAnthropic(settings)(model),
+  },
+  google: {
+    keyVariables: ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"],
+    urlVariable: "GOOGLE_GENERATIVE_AI_BASE_URL",
+    load: async (model, settings) => (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(model),
+  },
+};
+
+const RULES: Rules<HostedOptions> = { apiKey: is.text, baseURL: isHttpUrl };
+
+/** A model of OpenAI, Anthropic or Google. The provider's package and key are looked for on first use. */
+export function hosted(provider: HostedProvider, model: string, options: HostedOptions = {}): Model {
+  checkOptions("A hosted model", { provider, model }, { provider: oneOf(...Object.keys(PROVIDERS)), model: is.name }, [
+    "provider",
+    "model",
+  ]);
+  const name = `${provider}:${model}`;
+  checkOptions(name, options, RULES);
+  const { keyVariables, urlVariable, load } = PROVIDERS[provider];
+  const baseURL = options.baseURL ?? (process.env[urlVariable] || undefined);
+  checkOptions(name, { [urlVariable]: baseURL }, { [urlVariable]: isHttpUrl });
+  const key = (): string =>
+    (options.apiKey ?? keyVariables.map((variable) => process.env[variable]).find(Boolean) ?? "").trim();
+  let loaded: { apiKey: string; model: Model } | undefined;
+
+  async function ready(): Promise<Model> {
+    const apiKey = key();
+    if (!apiKey) throw failure("bad_credentials", `${name} needs an API key. Set ${keyVariables[0]}.`);
+    if (loaded?.apiKey !== apiKey) {
+      const settings = { apiKey, baseURL, fetch: proxiedFetch };
+      loaded = {
+        apiKey,
+        model: fromAiSdk(await loadOptional(`@ai-sdk/${provider}`, name, () => load(model, settings))),
+      };
+    }
+    return loaded.model;
+  }
+
+  async function ask(request: ModelRequest, onDelta?: OnDelta): Promise<ModelReply> {
+    const inner = await ready();
+    try {
+      return await (onDelta && inner.stream ? inner.stream(request, onDelta) : inner.generate(request));
+    } catch (error) {
+      throw isTreadleError(error) ? hidden(error, [key()]) : error;
+    }
+  }
+
+  return {
+    name: model,
+    get secrets() {
+      return [key()].filter(Boolean);
+    },
+    rateLimitKey: `${digest(`${baseURL}\n${key()}`)} ${name}`,
+    prepare: () => ready().then(() => ({})),
+    generate: (request) => ask(request),
+    stream: ask,
+  };
+}
