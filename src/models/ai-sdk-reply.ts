@@ -70,7 +70,7 @@ export async function gather(stream: ReadableStream<SdkPart>, onDelta: OnDelta):
 
 export function replyOf(result: SdkResult, names: ToolNames): ModelReply {
   const { unified, raw } = result.finishReason ?? {};
-  if (unified === "error" || unified === "interrupted") {
+  if (unified === "error" || unified === "interrupted" || raw === "error") {
     throw failureOf({ body: `the reply ended with "${raw ?? unified}"` }, "The model");
   }
   let content: (TextPart | ReasoningPart)[] = [];
