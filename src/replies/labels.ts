@@ -12,11 +12,20 @@ const LABEL = new RegExp(
 );
 const START = new RegExp(`^${DECORATION}`);
 
+/** A label in the text. `unclosed` is emphasis that it opened and left open, as in `**Final Answer: 4**`. */
+export interface Labelled {
+  label: Label;
+  end: number;
+  unclosed: string;
+}
+
 /** The label that stands here, in any case, numbered or not, bold or as a heading. */
-export function labelAt(text: string, at: number): { label: Label; end: number } | undefined {
+export function labelAt(text: string, at: number): Labelled | undefined {
   const match = matchAt(LABEL, text, at);
   if (!match) return undefined;
-  return { label: lettersOf(match[2] as string) as Label, end: at + match[0].length };
+  const [written, emphasis = "", name = ""] = match;
+  const unclosed = written.slice(-8).includes(emphasis) ? "" : emphasis;
+  return { label: lettersOf(name) as Label, end: at + written.length, unclosed };
 }
 
 /** Whether the last characters to have arrived may be a label, or the start of one. */

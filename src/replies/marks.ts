@@ -1,4 +1,4 @@
-import { type Label, labelAt, mayBecomeLabel } from "./labels.ts";
+import { type Labelled, labelAt, mayBecomeLabel } from "./labels.ts";
 import { CALL_KEYS } from "./literal-calls.ts";
 import { opensCall } from "./tagged-calls.ts";
 import { matchAt, skip } from "./text.ts";
@@ -6,17 +6,22 @@ import type { Toolbox } from "./toolbox.ts";
 
 /** Something in a reply that may not be prose. Whether it is depends on where it stands. */
 export type Mark = { end: number } & (
-  | { kind: "label"; label: Label }
+  | ({ kind: "label" } & Labelled)
   | { kind: "think"; close: RegExp }
   | { kind: "thinkEnd" | "channel" | "turnEnd" | "result" | "taggedCall" | "bareCall" | "fence" }
 );
 
 /** No mark is told by more characters than this. */
-export const LOOKAHEAD = 256;
+const LOOKAHEAD = 320;
 
-const THINK = /<(think|thinking|thought|reasoning|seed:think)>|\[THINK\]/iy;
+/** Where a mark stands: only tags count anywhere, and only a few others after a sentence. */
+export type Place = "lineStart" | "afterSentence" | "anywhere";
+
+const PLACE = /(?<=\n)|(?=<(?![\s<])|\[(?:[Tt/]|$))|(?=[AF*{])(?<=[.!?。:] ?)/g;
+
+const THINK = /<(?:think|thinking|thought|seed:think)>|\[THINK\]/iy;
 const THINK_END = /<\/(?:think|thinking|seed:think)>|\[\/THINK\]/iy;
-const THINK_CLOSE = /(?<!`)(?:<\/(?:think|thinking|thought|reasoning|seed:think)>|\[\/THINK\])/gi;
+const THINK_CLOSE = /(?<!`)(?:<\/(?:think|thinking|thought|seed:think)>|\[\/THINK\])/gi;
 const ANALYSIS_CLOSE = /<\|(?:end|return|call)\|>|(?=<\|(?:start|channel)\|>)/g;
 const HEADER = /<\|(?:start|channel)\|>([^\n]{0,200}?)<\|message\|>|<\|end\|>/y;
 const TURN_END =
@@ -26,8 +31,30 @@ const FIRST_KEY = /(?:\[\s{0,40})?\{\s{0,40}["']?(\w{1,20})["']? ?:/y;
 const FIRST_WORD = /(?:\[\s{0,40})?([\w.-]{1,128})[([]/y;
 const FENCE = /```[\w-]{0,20}[ \t\r]{0,8}(?:\n[ \t]{0,40})?/y;
 
-/** The mark made of a tag, which may stand anywhere in a line. */
-export function tagAt(text: string, at: number): Mark | undefined {
+/** The next position after `at` where a mark may start. */
+export function nextPlace(text: string, at: number): number {
+  return matchAt(PLACE, text, at + 1)?.index ?? text.length;
+}
+
+export function followsSentence(text: string, at: number): boolean {
+  return matchAt(/(?<=[.!?。] ?)[AF*]|(?<=[.!?。:] ?)\{/y, text, at) !== null;
+}
+
+export function markAt(text: string, at: number, place: Place, toolbox: Toolbox): Mark | undefined {
+  if (place === "anywhere") return tagAt(text, at);
+  const mark = lineMarkAt(text, at, toolbox);
+  if (place === "lineStart") return mark;
+  const counts = mark?.kind === "label" ? mark.label !== "answer" : text[at] === "{";
+  return counts ? mark : undefined;
+}
+
+/** Whether text that is still arriving is too short to tell which mark stands here, if any. */
+export function isUnsettled(text: string, at: number, place: Place, toolbox: Toolbox): boolean {
+  if (text.length - at >= LOOKAHEAD) return false;
+  return place === "anywhere" ? mayBecomeTag(text.slice(at)) : mayBecomeLineMark(text.slice(at), toolbox);
+}
+
+function tagAt(text: string, at: number): Mark | undefined {
   if (text[at] !== "<" && text[at] !== "[") return undefined;
   let end = skip(THINK, text, at);
   if (end > at) return { kind: "think", close: THINK_CLOSE, end };
@@ -59,14 +86,12 @@ export function lineMarkAt(text: string, at: number, toolbox: Toolbox): Mark | u
   return call ? { kind: "bareCall", end: at } : undefined;
 }
 
-/** Whether text that is still arriving ends in what may become a tag. */
-export function mayBecomeTag(tail: string): boolean {
+function mayBecomeTag(tail: string): boolean {
   if (/^<\|(?:start|channel)\|>[^\n]*$/.test(tail)) return !tail.includes("<|message|>");
   return /^(?:<[^\s<>]{0,40}|\[\/?[a-z_]{0,12})$/i.test(tail);
 }
 
-/** Whether text that is still arriving ends in what may become the mark at the start of a line. */
-export function mayBecomeLineMark(tail: string, toolbox: Toolbox): boolean {
+function mayBecomeLineMark(tail: string, toolbox: Toolbox): boolean {
   if (/^`{1,2}$/.test(tail)) return true;
   if (tail.startsWith("```")) {
     const inside = tail.slice(skip(FENCE, tail, 0));

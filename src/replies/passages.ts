@@ -1,5 +1,6 @@
 import { readAction, readBracketed } from "./actions.ts";
 import { labelAt } from "./labels.ts";
+import { readLead } from "./lead.ts";
 import { readJsonCalls, readPythonCalls } from "./literal-calls.ts";
 import { lineMarkAt, type Mark } from "./marks.ts";
 import { readTaggedCall } from "./tagged-calls.ts";
@@ -20,12 +21,6 @@ export interface Setting {
 
 const CLOSER =
   /\s*(?:[,;}]|```(?:[\w-]{1,20}(?=\s))?|`|<\/(?:\w{1,12}:)?(?:tool_calls?|function_calls?|toolcall|function|invoke)>|<\|(?:python_end|tool_call_end|tool_calls_section_end)\|>|<｜tool▁calls?▁end｜>|\[\/TOOL_CALLS\])/iy;
-const SHOWS =
-  /\b(?:for (?:example|instance)|e\.g\.|(?:an|this|one|the following) (?:example|illustration|sample)|examples?:|looks? like|like (?:this|so)|such as|would|the (?:format|syntax) (?:is|for|of)|(?:says|said|reads|contain(?:s|ed)|wrote|sent|emits?|was|were)(?: this| the following)?:)|例如|示例/i;
-const INTENDS =
-  /\b(?:let me(?! know)|let['’]s|I(?: will|['’]ll| need to| should| must| am going to|['’]m going to)|calling|checking|searching|looking up)\b|我[将来先]|让我/i;
-const REFUSES = /\b(?:not|never|won['’]t|don['’]t|can['’]t|cannot|if you|shall I|should I)\b/i;
-
 /** Reads the calls that follow one another from a mark on, unless the prose around them shows them to be quoted. */
 export function readPassage(source: Source, start: number, mark: Mark, setting: Setting): Written {
   const { text } = source;
@@ -63,28 +58,24 @@ function readOne(source: Source, at: number, mark: Mark, labelled: boolean): Wri
 
 function isMeant(source: Source, passage: Written, mark: Mark, setting: Setting): boolean {
   const { text } = source;
-  const lead = setting.lead.trim();
-  const sentence = lead.split(/(?<!\be\.g)[.!?]\s|[。\n]/).at(-1) ?? "";
-  const introduces = !/[.!?。]$/.test(sentence) || sentence.endsWith("e.g.");
-  const intends =
-    INTENDS.test(sentence) && !REFUSES.test(sentence) && !/\b(?:show|explain|illustrate)\b/i.test(sentence);
-  const shown = introduces && !intends && SHOWS.test(sentence);
-  const last = passage.kind === "broken" || endsTurn(source, passage.end);
+  const lead = readLead(setting.lead);
+  const broken = passage.kind === "broken";
+  const last = endsTurn(source, passage.end);
 
   if (mark.kind === "label" && setting.labelled) {
     // A thought is full of "would" and "such as", so there it takes a colon and more text to make a quotation.
     const continues = skipSpace(text, passage.end) < text.length;
-    if (shown && (!setting.thought || (sentence.endsWith(":") && continues))) return false;
-    return !setting.fenced || last || lead === "" || intends;
+    if (lead.shows && (!setting.thought || (lead.colon && continues))) return false;
+    return !setting.fenced || broken || last || lead.empty || lead.intends;
   }
-  if (shown) return false;
+  if (lead.shows) return false;
   if (mark.kind === "taggedCall" && !setting.fenced) {
-    const insideSentence = !setting.lineStart && matchAt(/[ \t]*[^\s<]/y, text, passage.end) !== null;
-    return last
-      ? passage.kind !== "broken" || setting.lineStart || passage.end >= text.length || !introduces
-      : !insideSentence;
+    if (setting.lineStart || last) return true;
+    return broken ? lead.intends || !lead.open : matchAt(/[ \t]*[^\s<]/y, text, passage.end) === null;
   }
-  return last && (lead === "" || intends || setting.thought);
+  // On the line of its label, a call is the thought itself.
+  if (setting.thought) return last && (setting.fenced || !lead.empty);
+  return (last || broken) && (lead.empty || lead.intends);
 }
 
 /** Whether nothing follows but the end of the turn, or a result that the model has made up. */

@@ -27,7 +27,9 @@ export type Reading = { reasoning: string; text: string } & (
   | { kind: "unreadable"; problem: string }
 );
 
-type Found = Pick<Scanner, "calls" | "problem" | "thinking"> & { transcript: { reasoning: string; text: string } };
+type Found = Pick<Scanner, "calls" | "problem" | "thinking" | "owesAnswer"> & {
+  transcript: { reasoning: string; text: string };
+};
 
 // Every mark has one of these characters.
 const MAY_HOLD_MARKS = /[<[{(:：]/;
@@ -52,13 +54,14 @@ export function readReply(reply: ModelReply, options: ReadOptions): Reading {
   }
   if (found.problem) return unreadable(`${found.problem} Nothing in this reply was run. ${advice()}`);
   if (found.calls.length > 0) return { kind: "calls", calls: found.calls, reasoning, text };
-  if (!cut && !found.thinking && text !== "") return { kind: "answer", reasoning, text };
+  if (!cut && !found.thinking && !found.owesAnswer && text !== "") return { kind: "answer", reasoning, text };
   return unreadable(`${whyNoAnswer(reply, found)} ${howToGoOn(options.protocol, options.tools.length > 0)}`);
 }
 
 function scan(content: string, options: ReadOptions, cut: boolean): Found {
   if (!MAY_HOLD_MARKS.test(content)) {
-    return { calls: [], problem: undefined, thinking: undefined, transcript: { reasoning: "", text: content.trim() } };
+    const transcript = { reasoning: "", text: content.trim() };
+    return { calls: [], problem: undefined, thinking: undefined, owesAnswer: false, transcript };
   }
   const scanner = new Scanner(options);
   scanner.end(content, cut);

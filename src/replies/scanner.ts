@@ -1,8 +1,8 @@
 import type { JsonObject, JsonSchema } from "../core/json.ts";
 import type { Delta, ToolSpec } from "../core/model.ts";
 import { declinesTools } from "./actions.ts";
-import { type Label, labelAt, mayBecomeLabel } from "./labels.ts";
-import { LOOKAHEAD, lineMarkAt, type Mark, mayBecomeLineMark, mayBecomeTag, tagAt } from "./marks.ts";
+import type { Labelled } from "./labels.ts";
+import { followsSentence, isUnsettled, lineMarkAt, type Mark, markAt, nextPlace } from "./marks.ts";
 import { readPassage } from "./passages.ts";
 import { Quoting } from "./quoting.ts";
 import { matchAt, skipSpace } from "./text.ts";
@@ -21,8 +21,7 @@ export interface ReadOptions {
 /** What is being read. After a call only further tagged calls count, and once the turn is over nothing does. */
 type Section = "prose" | "thought" | "answer" | "afterCall" | "over";
 
-/** The places where a mark may start: a line, a tag, and a label that follows a sentence. */
-const PLACE = /\n|<(?![\s<])|\[(?=[Tt/]|$)|[.!?。] ?(?=[AF*]|$)/g;
+const AFTER_TURN = /\s*(?:$|<\||<start_of_turn>)/y;
 
 /**
  * Goes through a reply once, sorting it into text, reasoning and calls. Pushed in pieces, it goes as far as it can be
@@ -34,6 +33,8 @@ export class Scanner {
   problem: string | undefined;
   /** What ends the reasoning that is being read. */
   thinking: RegExp | undefined;
+  /** A thought has begun and no answer has followed, so any text before it is not one. */
+  owesAnswer = false;
 
   private readonly options: ReadOptions;
   private readonly toolbox: Toolbox;
@@ -92,38 +93,20 @@ export class Scanner {
   }
 
   private step(): boolean {
-    const { text, quoting } = this;
-    if (quoting.lineStart) {
-      const start = skipSpace(text, this.at);
-      if (start > this.at) return this.passProse(start);
-    }
-    const { at } = this;
-    if (!quoting.quoted) {
-      const afterSentence =
-        this.section === "thought" &&
-        /[.!?。] ?$/.test(text.slice(Math.max(0, at - 2), at)) &&
-        /[AF*]/.test(text.charAt(at));
-      if (!this.whole && text.length - at < LOOKAHEAD) {
-        const tail = text.slice(at);
-        const unsure = quoting.lineStart
-          ? mayBecomeLineMark(tail, this.toolbox)
-          : afterSentence
-            ? mayBecomeLabel(tail)
-            : mayBecomeTag(tail);
-        if (unsure) return false;
-      }
-      const label = afterSentence ? labelAt(text, at) : undefined;
-      const mark: Mark | undefined = label
-        ? { kind: "label", ...label }
-        : quoting.lineStart
-          ? lineMarkAt(text, at, this.toolbox)
-          : tagAt(text, at);
-      const read = mark && this.read(mark);
-      if (read !== undefined) return read;
-    }
-    const place = matchAt(PLACE, text, /[<[]/.test(text.charAt(at)) ? at + 1 : at);
-    if (!place) return this.passProse(text.length);
-    return this.passProse(place.index + (/[<[]/.test(place[0]) ? 0 : place[0].length));
+    const { text, at, quoting, toolbox } = this;
+    const start = quoting.lineStart ? skipSpace(text, at) : at;
+    if (start > at) return this.passProse(start);
+    if (quoting.quoted) return this.passProse(nextPlace(text, at));
+    const sentenceCounts =
+      this.section === "thought" || (this.section === "prose" && (this.labelled || text[at] === "{"));
+    const place = quoting.lineStart
+      ? "lineStart"
+      : sentenceCounts && followsSentence(text, at)
+        ? "afterSentence"
+        : "anywhere";
+    if (!this.whole && isUnsettled(text, at, place, toolbox)) return false;
+    const mark = markAt(text, at, place, toolbox);
+    return (mark && this.read(mark)) ?? this.passProse(nextPlace(text, at));
   }
 
   /** Gives undefined if the mark is only prose where it stands. */
@@ -131,10 +114,8 @@ export class Scanner {
     const { quoting, section } = this;
     switch (mark.kind) {
       case "think": {
-        const harmony = this.text[this.at + 1] === "|";
-        const opens = harmony
-          ? !quoting.midSentence
-          : quoting.lineStart && (section !== "answer" || !this.transcript.hasText);
+        const attached = this.text[this.at + 1] === "|" ? !quoting.midSentence : ".!?。".includes(quoting.previous);
+        const opens = (quoting.lineStart || attached) && (section !== "answer" || !this.transcript.hasText);
         this.sawThink = true;
         if (!opens || section === "over") return undefined;
         this.thinking = mark.close;
@@ -148,15 +129,17 @@ export class Scanner {
         return quoting.midSentence ? undefined : this.passMarkup(mark.end);
       case "turnEnd":
         if (quoting.midSentence) return undefined;
-        this.section = "over";
-        return this.passMarkup(mark.end);
+        if (!this.whole) return this.wait();
+        return section === "afterCall" || matchAt(AFTER_TURN, this.text, mark.end)
+          ? this.enter("over", mark.end)
+          : undefined;
       case "result":
         if (section === "afterCall") this.section = "over";
         return undefined;
       case "fence":
         return this.readFence(mark.end);
       case "label":
-        return this.readLabel(mark, mark.label);
+        return this.readLabel(mark);
       default:
         return this.readCalls(this.at, mark, false);
     }
@@ -170,13 +153,14 @@ export class Scanner {
     this.section = "prose";
     this.labelled = this.options.protocol === "text";
     this.sawThink = true;
-    this.wrapped = this.declined = false;
+    this.wrapped = this.declined = this.owesAnswer = false;
   }
 
   private readFence(inside: number): boolean | undefined {
     if (this.wrapped) {
       if (!this.whole) return this.wait();
-      if (skipSpace(this.text, inside) === this.text.length) return this.passMarkup(inside);
+      if (this.section === "thought" || skipSpace(this.text, inside) === this.text.length)
+        return this.passMarkup(inside);
     }
     const mark = this.text[inside] === "`" ? undefined : lineMarkAt(this.text, inside, this.toolbox);
     if (!mark) return undefined;
@@ -187,20 +171,25 @@ export class Scanner {
     return this.passMarkup(inside);
   }
 
-  private readLabel(mark: Mark, label: Label): boolean | undefined {
+  private readLabel(mark: Mark & Labelled): boolean | undefined {
     const { section, transcript } = this;
     if (section === "afterCall") this.section = "over";
+    if (section === "answer" && mark.label === "finalanswer" && !transcript.hasText) return this.passMarkup(mark.end);
     if (section !== "prose" && section !== "thought") return undefined;
     const opensReply = section === "prose" && !transcript.hasText;
-    switch (label) {
-      case "action":
-        return this.readCalls(this.at, mark, false) ?? (section === "thought" ? this.passMarkup(mark.end) : undefined);
+    switch (mark.label) {
+      case "action": {
+        const read = this.readCalls(this.at, mark, false);
+        return (
+          read ?? (section === "thought" || (opensReply && this.labelled) ? this.enter("thought", mark.end) : undefined)
+        );
+      }
       case "thought":
         return this.labelled || opensReply ? this.enter("thought", mark.end) : undefined;
       case "finalanswer":
-        return this.labelled || opensReply ? this.enter("answer", mark.end) : undefined;
+        return this.labelled || opensReply ? this.enterAnswer(mark) : undefined;
       case "answer":
-        return section === "thought" ? this.enter("answer", mark.end) : undefined;
+        return section === "thought" ? this.enterAnswer(mark) : undefined;
       case "actioninput":
         if (!this.labelled) return undefined;
         if (!this.declined) this.problem ??= 'Your "Action Input" follows no "Action" that names a tool.';
@@ -237,7 +226,7 @@ export class Scanner {
         return passage.end > mark.end ? this.passProse(passage.end) : undefined;
       case "answer":
         if (!labelled && mark.kind === "label") return this.passProse(passage.end);
-        transcript.demote();
+        this.enter("answer", passage.end);
         transcript.add("text", passage.text);
         return this.enter("over", passage.end);
       case "broken":
@@ -249,9 +238,21 @@ export class Scanner {
     }
   }
 
+  private enterAnswer({ end, unclosed }: Labelled): boolean {
+    if (unclosed === "") return this.enter("answer", end);
+    if (!this.whole) return this.wait();
+    this.enter("answer", end);
+    const close = this.text.indexOf(unclosed, end);
+    if (close < 0) return true;
+    this.passProse(close);
+    this.at += unclosed.length;
+    return true;
+  }
+
   private enter(section: Section, end: number): boolean {
     if (section === "thought" || section === "answer") this.labelled = true;
     if (section === "answer") this.transcript.demote();
+    if (section === "thought" || section === "answer") this.owesAnswer = section === "thought";
     this.section = section;
     return this.passMarkup(end);
   }

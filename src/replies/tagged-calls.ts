@@ -41,9 +41,11 @@ export function readTaggedCall(source: Source, start: number): Written {
   if (text[at] === "{" || text[at] === "[") return readJsonCalls(source, at, true);
   const named = matchAt(NAME_THEN_JSON, text, at);
   if (named) return readJsonInput(source, named[1] as string, at + named[0].length);
-  const sentence =
-    at > start ? /(?<=[ \t])\p{L}+[ ,.]|[,.;:)]|$(?<=[>\]])(?<=\p{L} \S+)/uy : /<function |<invoke (?!name)/y;
-  if (matchAt(sentence, text, at)) return prose(at);
+  const spokenOf =
+    at === text.length
+      ? matchAt(/(?<=\p{L} )<[^<=]{1,40}>\s*$/uy, text, start)
+      : matchAt(at > start ? /(?<=[ \t])\p{L}+[ ,.]|[,.;:)]/uy : /<function |<invoke (?!name)/y, text, at);
+  if (spokenOf) return prose(at);
   return broken(undefined, at < text.length ? "no tool name and arguments follow its tag" : CUT_OFF, at);
 }
 

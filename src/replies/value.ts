@@ -9,6 +9,8 @@ type Found = { value: Json } | { problem: string };
 
 const ASK = "Reply with one complete JSON value that fits the schema, and nothing else.";
 const MAX_CANDIDATES = 1000;
+/** The start of what is meant as JSON, unlike the brackets of prose. */
+const DATA = /\{\s*(?:["'“]|\w+\s*:)|\[\s*["'“[{]/y;
 
 /** Finds the typed answer in an answer's text. It is coerced by the schema, but not validated. */
 export function readValue(text: string, schema: JsonSchema): Found {
@@ -29,11 +31,15 @@ function find(text: string, schema: JsonSchema): Found {
   // The parser passes over comments, but "# Title" or "42 # of cases" is text.
   if (whole !== undefined && wanted(whole) && (!scalar || /^(?:["'“]|\S+$)/.test(body))) return { value: whole };
 
+  if (shapes.some((shape) => !shape.values && hasType(text, shape))) {
+    const opened = body.startsWith('"') || (shapes.some(holdsOthers) && /^[[{]/.test(body));
+    const parsed = opened ? parseAt(body, 0) : undefined;
+    const cut = parsed && "problem" in parsed && (parsed.problem === CUT_OFF || matchAt(DATA, body, 0));
+    return cut ? unreadable(parsed.problem) : { value: text };
+  }
   const unquoted = /^[*`"']{0,3}(.{1,200}?)\.?[*`"']{0,3}\.?$/.exec(body)?.[1] ?? body;
-  const freeText = shapes.some((shape) => !shape.values && hasType(text, shape));
-  if (freeText && !(/^[[{]\s*["{]/.test(body) && shapes.some(holdsOthers))) return { value: text };
-  for (const spelling of [body, unquoted])
-    if (wanted(coerce(spelling, schema)) && listed(spelling, schema)) return { value: spelling };
+  const bare = [body, unquoted].find((spelling) => spelling.length <= 200 && isAllowed(spelling, schema));
+  if (bare !== undefined) return { value: bare };
 
   if (whole === undefined) {
     if (shapes.some(holdsOthers)) return search(text, schema);
@@ -43,7 +49,11 @@ function find(text: string, schema: JsonSchema): Found {
   return { value: only && !another && /^(?:answer|value|result|output)$/.test(only[0]) ? only[1] : whole };
 }
 
-function listed(text: string, schema: JsonSchema): boolean {
+function unreadable(reason: string): Found {
+  return { problem: `The answer's JSON could not be read: ${reason}. ${ASK}` };
+}
+
+function isAllowed(text: string, schema: JsonSchema): boolean {
   const value = coerce(text, schema);
   return shapesOf(schema).some((shape) => hasType(value, shape) && (shape.values?.includes(value) ?? true));
 }
@@ -55,31 +65,25 @@ function holdsOthers({ type }: Shape): boolean {
 /** Looks through prose for objects and arrays. A piece of a broken value is never taken for the whole. */
 function search(text: string, schema: JsonSchema): Found {
   const candidates: { value: Json; rank: number }[] = [];
-  let broken: string | undefined;
-  let at = 0;
-  for (let open = matchAt(/[[{]/g, text, at); open; open = matchAt(/[[{]/g, text, at)) {
+  const several = { problem: `The answer holds several different values. ${ASK}` };
+  for (let open = matchAt(/[[{]/g, text, 0); open; ) {
     const parsed = parseAt(text, open.index);
     if ("problem" in parsed) {
-      const data = matchAt(/\{\s*(?:["'“]|\w+\s*:)|\[\s*["'“[{]/y, text, open.index);
-      if (data || parsed.problem === CUT_OFF || parsed.problem === TOO_DEEP) {
-        broken = parsed.problem;
-        break;
-      }
+      const { problem } = parsed;
+      if (problem === CUT_OFF || problem === TOO_DEEP || matchAt(DATA, text, open.index)) return unreadable(problem);
     } else if (shapesOf(schema).some((shape) => hasType(parsed.value, shape))) {
-      const ownLine = /(?:^|\n|```(?:json)?)[ \t]*$/.test(text.slice(Math.max(0, open.index - 40), open.index));
-      const citation = !ownLine && /^\[[\d ]{0,3}\]$/.test(text.slice(open.index, parsed.end));
+      const before = text.slice(Math.max(0, open.index - 40), open.index);
+      const ownLine = /(?:^|\n|```(?:json)?)[ \t]*$/.test(before);
+      const citation =
+        /^\[[\d ]{0,3}\]$/.test(text.slice(open.index, parsed.end)) && !/(?::|\b(?:is|are)) $/.test(before);
       const fits = resembles(coerce(parsed.value, schema), schema) && !echoesSchema(parsed.value, schema);
-      const endsText =
-        text.length - parsed.end < 2 && /(?::|\bis) $/.test(text.slice(Math.max(0, open.index - 4), open.index));
-      if (!citation || endsText) candidates.push({ value: parsed.value, rank: (fits ? 2 : 0) + (ownLine ? 1 : 0) });
-      if (candidates.length > MAX_CANDIDATES) break;
+      if (ownLine || !citation) candidates.push({ value: parsed.value, rank: (fits ? 2 : 0) + (ownLine ? 1 : 0) });
+      if (candidates.length > MAX_CANDIDATES) return several;
     }
-    at = parsed.end;
+    open = matchAt(/[[{]/g, text, parsed.end);
   }
-  if (broken) return { problem: `The answer's JSON could not be read: ${broken}. ${ASK}` };
   const top = Math.max(...candidates.map(({ rank }) => rank));
   const best = candidates.filter(({ rank }) => rank === top).map(({ value }) => value);
   if (best[0] === undefined) return { problem: `The answer holds no JSON of the kind asked for. ${ASK}` };
-  const several = candidates.length > MAX_CANDIDATES || new Set(best.map(canonical)).size > 1;
-  return several ? { problem: `The answer holds several different values. ${ASK}` } : { value: best[0] };
+  return new Set(best.map(canonical)).size > 1 ? several : { value: best[0] };
 }
