@@ -4,7 +4,8 @@ import { readReply } from "../dist/replies/read.js";
 import { readValue } from "../dist/replies/value.js";
 
 const MB = 1_000_000;
-const WORST_RATIO = 30;
+// Only the larger reply outlives the young heap, so garbage collection alone can take a ratio to about 30.
+const WORST_RATIO = 50;
 // Under this many milliseconds for 10 MB, a ratio is mostly noise.
 const NOISE = 50;
 

@@ -13,9 +13,9 @@ export interface Lead {
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
 
 const SHOWS = anyOf(
-  String.raw`\b(?:for example|for instance|looks? like|like this|like so|such as|would)\b|\be\.g\.`,
+  String.raw`\b(?:for example|for instance|looks? like|like this|like so)\b|\be\.g\.|\b(?:would|such as)\b.*:$`,
   String.raw`\b(?:an|a|this|one|the following) (?:\w+ )?(?:example|illustration|sample)\b|\bexample\b.{0,30}:`,
-  String.raw`\b(?:format|syntax)(?: is| for| of|:)`,
+  String.raw`\b(?:format|syntax)(?: is| for| of|:)|\b(?:here|this|that)(?: is|['’]s) how\b`,
   String.raw`\b(?:says|said|reads|contains|contained|includes|wrote|sent|emits?|emitted|shows|was|were)\b[\w ]{0,30}:`,
   "例如|示例",
 );

@@ -40,6 +40,10 @@ export function followsSentence(text: string, at: number): boolean {
   return matchAt(/(?<=[.!?。] ?)[AF*]|(?<=[.!?。:] ?)\{/y, text, at) !== null;
 }
 
+export function followsStop(text: string, at: number): boolean {
+  return matchAt(/(?<=[.!?。] )/y, text, at) !== null;
+}
+
 export function markAt(text: string, at: number, place: Place, toolbox: Toolbox): Mark | undefined {
   if (place === "anywhere") return tagAt(text, at);
   const mark = lineMarkAt(text, at, toolbox);
@@ -55,7 +59,7 @@ export function isUnsettled(text: string, at: number, place: Place, toolbox: Too
 }
 
 function tagAt(text: string, at: number): Mark | undefined {
-  if (text[at] !== "<" && text[at] !== "[") return undefined;
+  if (!matchAt(/<[\w/|｜][^\s<>=]{3}|\[\/?t/iy, text, at)) return undefined;
   let end = skip(THINK, text, at);
   if (end > at) return { kind: "think", close: THINK_CLOSE, end };
   end = skip(THINK_END, text, at);

@@ -16,13 +16,22 @@ export interface Setting {
   /** The lead is a thought, which is never addressed to the user. */
   thought: boolean;
   lineStart: boolean;
+  midSentence: boolean;
+  /** The reply has quoted a call already. */
+  quotes: boolean;
   fenced: boolean;
+}
+
+/** Calls that are shown to the user, not made. */
+export interface Quoted {
+  kind: "quoted";
+  end: number;
 }
 
 const CLOSER =
   /\s*(?:[,;}]|```(?:[\w-]{1,20}(?=\s))?|`|<\/(?:\w{1,12}:)?(?:tool_calls?|function_calls?|toolcall|function|invoke)>|<\|(?:python_end|tool_call_end|tool_calls_section_end)\|>|<｜tool▁calls?▁end｜>|\[\/TOOL_CALLS\])/iy;
 /** Reads the calls that follow one another from a mark on, unless the prose around them shows them to be quoted. */
-export function readPassage(source: Source, start: number, mark: Mark, setting: Setting): Written {
+export function readPassage(source: Source, start: number, mark: Mark, setting: Setting): Written | Quoted {
   const { text } = source;
   const parts: Written[] = [];
   let end = start;
@@ -42,7 +51,7 @@ export function readPassage(source: Source, start: number, mark: Mark, setting: 
     at = skipSpace(text, end);
   }
   const passage = together(parts, end);
-  return isMeant(source, passage, mark, setting) ? passage : prose(end);
+  return isMeant(source, passage, mark, setting) ? passage : { kind: "quoted", end };
 }
 
 function readOne(source: Source, at: number, mark: Mark, labelled: boolean): Written {
@@ -62,6 +71,10 @@ function isMeant(source: Source, passage: Written, mark: Mark, setting: Setting)
   const broken = passage.kind === "broken";
   const last = endsTurn(source, passage.end);
 
+  // Prose that leads up to a call and carries on after it is explaining the call.
+  const explained = setting.quotes || (lead.colon && !last && !broken);
+  if (explained && !lead.intends && !setting.thought) return false;
+
   if (mark.kind === "label" && setting.labelled) {
     // A thought is full of "would" and "such as", so there it takes a colon and more text to make a quotation.
     const continues = skipSpace(text, passage.end) < text.length;
@@ -70,6 +83,7 @@ function isMeant(source: Source, passage: Written, mark: Mark, setting: Setting)
   }
   if (lead.shows) return false;
   if (mark.kind === "taggedCall" && !setting.fenced) {
+    if (setting.midSentence && lead.open && !lead.colon && !lead.intends) return false;
     if (setting.lineStart || last) return true;
     return broken ? lead.intends || !lead.open : matchAt(/[ \t]*[^\s<]/y, text, passage.end) === null;
   }

@@ -1,6 +1,9 @@
 /** The longest reply that is read, in characters. */
 export const MAX_REPLY_LENGTH = 16_000_000;
 
+/** The most calls that one reply may make. */
+export const MAX_CALLS = 1000;
+
 export const TOO_LONG = `Your reply is over ${MAX_REPLY_LENGTH} characters long. Write a much shorter one.`;
 
 export function badCall(name: string | undefined, reason: string): string {

@@ -3,7 +3,7 @@ import { type ProviderMetadata, textOf } from "../core/messages.ts";
 import type { ModelReply, RawCall, ToolSpec } from "../core/model.ts";
 import { type Arguments, parseArguments, toArguments } from "./arguments.ts";
 import { CUT_OFF, MAX_DEPTH, TOO_DEEP } from "./loose-json.ts";
-import { badCall, howToCall, howToGoOn, MAX_REPLY_LENGTH, TOO_LONG } from "./problems.ts";
+import { badCall, howToCall, howToGoOn, MAX_CALLS, MAX_REPLY_LENGTH, TOO_LONG } from "./problems.ts";
 import { type ReadOptions, Scanner } from "./scanner.ts";
 import { toolboxOf } from "./toolbox.ts";
 
@@ -45,6 +45,9 @@ export function readReply(reply: ModelReply, options: ReadOptions): Reading {
   const unreadable = (problem: string): Reading => ({ kind: "unreadable", problem, reasoning, text });
   const advice = (): string => `${reply.finish === "length" ? `${SHORTER} ` : ""}${howToCall(options.protocol)}`;
 
+  if ((reply.calls?.length || found.calls.length) > MAX_CALLS) {
+    return unreadable(`Your reply makes over ${MAX_CALLS} calls, so none was run. Make a few at a time.`);
+  }
   // Servers that parse a call sometimes leave it in the text as well, so beside native calls the text's do not count.
   if (reply.calls?.length) {
     const { calls, problems } = readNativeCalls(reply.calls, options.tools, cut);

@@ -2,7 +2,7 @@ import type { JsonObject, JsonSchema } from "../core/json.ts";
 import type { Delta, ToolSpec } from "../core/model.ts";
 import { declinesTools } from "./actions.ts";
 import type { Labelled } from "./labels.ts";
-import { followsSentence, isUnsettled, lineMarkAt, type Mark, markAt, nextPlace } from "./marks.ts";
+import { followsSentence, followsStop, isUnsettled, lineMarkAt, type Mark, markAt, nextPlace } from "./marks.ts";
 import { readPassage } from "./passages.ts";
 import { Quoting } from "./quoting.ts";
 import { matchAt, skipSpace } from "./text.ts";
@@ -47,6 +47,7 @@ export class Scanner {
   private labelled: boolean;
   private sawThink = false;
   private declined = false;
+  private quotes = false;
   /** The protocol's lines stand inside a code fence. */
   private wrapped = false;
 
@@ -122,7 +123,8 @@ export class Scanner {
         return this.passMarkup(mark.end);
       }
       case "thinkEnd":
-        if (this.sawThink ? !quoting.lineStart : quoting.midSentence) return undefined;
+        if (this.sawThink ? !quoting.lineStart : quoting.midSentence && !followsStop(this.text, this.at))
+          return undefined;
         if (!this.sawThink) this.startOver();
         return this.passMarkup(mark.end);
       case "channel":
@@ -153,7 +155,7 @@ export class Scanner {
     this.section = "prose";
     this.labelled = this.options.protocol === "text";
     this.sawThink = true;
-    this.wrapped = this.declined = this.owesAnswer = false;
+    this.wrapped = this.declined = this.quotes = this.owesAnswer = false;
   }
 
   private readFence(inside: number): boolean | undefined {
@@ -213,16 +215,14 @@ export class Scanner {
       return this.enter("thought", mark.end);
     }
     const lead = section === "afterCall" ? "" : transcript.recent;
-    const { labelled } = this;
-    const passage = readPassage(whole, start, mark, {
-      lead,
-      labelled,
-      fenced,
-      thought: section === "thought",
-      lineStart: this.quoting.lineStart,
-    });
+    const { labelled, quotes } = this;
+    const { lineStart, midSentence } = this.quoting;
+    const setting = { lead, labelled, fenced, quotes, lineStart, midSentence, thought: section === "thought" };
+    const passage = readPassage(whole, start, mark, setting);
+    this.quotes ||= passage.kind === "quoted" && section === "prose" && mark.kind !== "bareCall";
     switch (passage.kind) {
       case "prose":
+      case "quoted":
         return passage.end > mark.end ? this.passProse(passage.end) : undefined;
       case "answer":
         if (!labelled && mark.kind === "label") return this.passProse(passage.end);

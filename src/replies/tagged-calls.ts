@@ -44,7 +44,7 @@ export function readTaggedCall(source: Source, start: number): Written {
   const spokenOf =
     at === text.length
       ? matchAt(/(?<=\p{L} )<[^<=]{1,40}>\s*$/uy, text, start)
-      : matchAt(at > start ? /(?<=[ \t])\p{L}+[ ,.]|[,.;:)]/uy : /<function |<invoke (?!name)/y, text, at);
+      : matchAt(at > start ? /(?<=[ \t])\p{L}{1,40}[ ,.]|[,.;:)]/uy : /<function |<invoke (?!name)/y, text, at);
   if (spokenOf) return prose(at);
   return broken(undefined, at < text.length ? "no tool name and arguments follow its tag" : CUT_OFF, at);
 }

@@ -27,6 +27,11 @@ describe("calls in the text", () => {
     expect(read(content, text)).toMatchObject({ kind: "unreadable", problem: expect.stringContaining("Action Input") });
   });
 
+  test("a reply that makes too many calls runs none", () => {
+    expect(read("Action: now\n".repeat(1000), text).kind).toBe("calls");
+    expect(read("Action: now\n".repeat(1001), text)).toMatchObject({ problem: expect.stringContaining("over 1000") });
+  });
+
   test("plain input is the one argument, unless the token limit may have cut it", () => {
     const content = "Action: search\nAction Input: barn\nowls";
     expect(callsOf(read(`${content}\nObserv`, text))).toEqual([["search", { query: "barn\nowls" }]]);
@@ -57,6 +62,7 @@ describe("answers", () => {
     ["<think>Hm.</think>Thought: Easy.\nFinal Answer: 4<|im_end|>", "Hm.\nEasy."],
     ["[THINK]Easy.[/THINK]4", "Easy."],
     ["Easy.</think>4", "Easy."],
+    ["Easy. </think>\n4", "Easy."],
   ])("%j parts the answer from its reasoning", (content, reasoning) => {
     expect(read(content, text)).toEqual({ kind: "answer", text: "4", reasoning });
   });
