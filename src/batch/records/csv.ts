@@ -6,6 +6,7 @@ import type { Row } from "./table.ts";
 export const NO_SEPARATOR = "\n";
 
 const STRAY_QUOTE = 'A quote (") opens a cell and is not closed. Close it, and write a quote inside a cell as "".';
+const SWALLOWED_ROWS = "a quoted cell spans lines that look like rows. If they are, remove the quote that opens it.";
 
 /** A row so far. `quoted` is the text of a cell whose closing quote has not come yet. */
 interface Draft {
@@ -44,7 +45,8 @@ export function csvParser(separator: string, emit: (row: Row | Problem) => void,
     else if (draft.quoted === undefined) {
       open = undefined;
       const problem = row.bytes > MAX_RECORD_BYTES ? TOO_LARGE : row.rest.find((held) => "problem" in held)?.problem;
-      emit(problem ? problemAt(first.line, problem, first.text) : { ...first, cells: draft.cells });
+      const doubt = separator !== NO_SEPARATOR && row.rest.length > 1 && areRows(row.rest) ? SWALLOWED_ROWS : undefined;
+      emit(problem ? problemAt(first.line, problem, first.text) : { ...first, cells: draft.cells, doubt });
     } else if (row.bytes > MAX_RECORD_BYTES) {
       if (areRows(row.rest)) giveUp();
       else {

@@ -8,12 +8,29 @@ const MAX_DEPTH = 100;
 const LONG_NUMBER = /[:,[\s-][\d.]{16}|^[\d.]{16}|\d[eE][+-]?\d{3}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
+const STRING_OR_LAPSE = /"[^"\\]*(?:\\.[^"\\]*)*"?|\bNaN\b|-?\bInfinity\b|,(?=\s*[}\]])|\/\/.*/g;
+
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function isComment(line: string): boolean {
+  return /^\s*\/\//.test(line);
+}
+
 /** Parses one record. A number that a double would change is kept as a string of its digits. */
 export function parseJson(text: string): Json {
   let value: Json;
   try {
     value = JSON.parse(text);
   } catch (cause) {
+    const mended = text.replace(STRING_OR_LAPSE, mend);
+    if (mended !== text && isJson(mended)) return parseJson(mended);
     throw new Error(`The record is not valid JSON (${messageOf(cause)}).`);
   }
   if (text.length > MAX_DEPTH * 2 && isDeeperThan(MAX_DEPTH, value)) {
@@ -23,6 +40,13 @@ export function parseJson(text: string): Json {
   return JSON.parse(
     text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' || fitsDouble(token) ? token : `"${token}"`)),
   );
+}
+
+/** Mends only what has one meaning: the NaN and Infinity that Python writes, a last comma, and a comment. */
+function mend(token: string): string {
+  if (token[0] === '"') return token;
+  if (token === "NaN") return "null";
+  return token.endsWith("Infinity") && token[0] !== "/" ? `"${token}"` : "";
 }
 
 function fitsDouble(token: string): boolean {
@@ -47,6 +71,7 @@ export function jsonItems(firstLine: number, emit: (item: Line) => void): Parser
   let item: { line: number; text: string; refused: boolean } | undefined;
   let brackets: string[] = [];
   let inString = false;
+  let inComment = false;
   let escaped = false;
   let previous = "";
   let previousLine = 0;
@@ -69,12 +94,14 @@ export function jsonItems(firstLine: number, emit: (item: Line) => void): Parser
       if (char === "\n") {
         line++;
         // No string goes on past its line, so a lost quote does no harm beyond it.
-        inString = escaped = false;
+        inString = inComment = escaped = false;
         if (item && brackets.length === 0) finish(text.slice(from, at));
       } else if (inString) {
         if (char === '"' && !escaped) inString = false;
         escaped = char === "\\" && !escaped;
-      } else if (char !== " " && char !== "\t" && line >= firstLine) {
+      } else if (char === "/" && (brackets.length > 0 ? line > previousLine : !item)) {
+        inComment = true;
+      } else if (!inComment && char !== " " && char !== "\t" && line >= firstLine) {
         const startsLine = line > previousLine;
         // An object where a key belongs is the next item: this one has lost its closing brace.
         if (char === "{" && brackets.at(-1) === "{" && previous !== ":" && (startsLine || previous === ",")) {

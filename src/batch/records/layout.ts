@@ -1,6 +1,7 @@
 import { extname } from "node:path";
 import { csvParser, NO_SEPARATOR } from "./csv.ts";
 import { UNDECODED, UNKNOWN_ENCODING } from "./encoding.ts";
+import { isComment, isJson } from "./json.ts";
 import { byLine, isFence } from "./lines.ts";
 import type { FieldFinder } from "./names.ts";
 import { badInput } from "./record.ts";
@@ -15,8 +16,9 @@ export type Layout = { firstLine: number; fenced: boolean } & (
 type Delimited = { separator: string; header: Header };
 
 const SEPARATORS = [",", "\t", ";", "|"];
+const MAX_HEADER_LENGTH = 256 * 1024;
 const SAMPLE_LINES = 500;
-const ARRAY_START = /^\[\s*(?:$|[{["]|(?:-?[\d.]+|true|false|null)?\s*(?:,|\]\s*$))/;
+const ARRAY_START = /^\[\s*(?:$|[{["]|\]$|\/\/|(?:-?[\d.]+(?:[eE][+-]?\d+)?|true|false|null)\s*(?:,|\]$))/;
 
 /** Tells the layout from the start of the text. The file's name counts only where the text leaves doubt. */
 export function layoutOf(name: string, head: string, whole: boolean, fieldOf: FieldFinder): Layout {
@@ -45,6 +47,9 @@ export function layoutOf(name: string, head: string, whole: boolean, fieldOf: Fi
   const table = bestTable(body, declared ? [declared] : SEPARATORS, fieldOf);
   const namedAsTable = declared !== undefined || [".csv", ".tsv", ".tab"].includes(extension);
   if (table && (namedAsTable || isTable(table))) {
+    if (!whole && !head.includes("\n") && head.length >= MAX_HEADER_LENGTH) {
+      throw badInput(`${name}, line 1: the header is far too long. Check that this is a file of records.`);
+    }
     const oneColumn = table.header.row.cells.length === 1;
     return { ...start, format: "csv", header: table.header, separator: oneColumn ? NO_SEPARATOR : table.separator };
   }
@@ -59,7 +64,7 @@ function hasText(line: string): boolean {
 }
 
 function jsonFormat(lines: string[]): "json" | "jsonl" | undefined {
-  const content = lines.filter((text) => !/^\s*\/\//.test(text));
+  const content = lines.filter((text) => !isComment(text));
   const [first = "", second = ""] = content.slice(0, 2).map((text) => text.trim());
   if (ARRAY_START.test(first)) {
     if (isJson(first)) return second.startsWith("[") ? "jsonl" : "json";
@@ -73,16 +78,7 @@ function jsonFormat(lines: string[]): "json" | "jsonl" | undefined {
 }
 
 function isObjectLine(text: string): boolean {
-  return /^\{\s*"/.test(text) && isJson(text.replace(/,\s*$/, ""));
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+  return /^\{\s*"/.test(text) && isJson(text.trimEnd().replace(/,$/, ""));
 }
 
 /** Tries each separator, and takes the one whose header names most fields and best fits the rows. */

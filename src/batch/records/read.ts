@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import { csvParser } from "./csv.ts";
 import { decoderFor, describeBinary, encodingOf, isZip } from "./encoding.ts";
-import { jsonItems, parseJson } from "./json.ts";
+import { isComment, jsonItems, parseJson } from "./json.ts";
 import { type Layout, layoutOf } from "./layout.ts";
 import { byLine, isFence, type Line, type Parser } from "./lines.ts";
 import { type FieldFinder, fieldFinder, withFieldNames } from "./names.ts";
@@ -131,7 +131,8 @@ function bodyLines({ firstLine, fenced }: Layout, parser: Parser<Line>): Parser 
 function filledLines(layout: Layout, emit: (line: Line) => void): Parser {
   return bodyLines(layout, {
     push(line) {
-      if ("problem" in line || line.text.trim() !== "") emit(line);
+      const isRecord = line.text.trim() !== "" && !(layout.format === "jsonl" && isComment(line.text));
+      if (isRecord || "problem" in line) emit(line);
     },
     end() {},
   });

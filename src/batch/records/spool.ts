@@ -17,10 +17,11 @@ export interface Spool {
 export async function openSpool(): Promise<Spool> {
   const path = join(tmpdir(), `treadle-${randomUUID()}`);
   const name = `A temporary file in ${tmpdir()}`;
-  const file = await open(path, "wx+", 0o600).catch((cause) => Promise.reject(unwritable(name, cause)));
+  const writer = await open(path, "wx", 0o600).catch((cause) => Promise.reject(unwritable(name, cause)));
+  const reader = await open(path);
   // A file without a name goes with the process, however that ends.
   await unlink(path);
-  const stream = file.createWriteStream({ autoClose: false });
+  const stream = writer.createWriteStream();
   const sink = streamSink(name, stream, (written) => finished(written.end()));
   return {
     add: ({ id, status, input, output, reason }) =>
@@ -28,7 +29,7 @@ export async function openSpool(): Promise<Spool> {
     async *rows() {
       await sink.close();
       let partial = "";
-      for await (const text of file.createReadStream({ start: 0, encoding: "utf8" })) {
+      for await (const text of reader.createReadStream({ encoding: "utf8" })) {
         const [first, ...rest]: string[] = text.split("\n");
         const lines = [partial + first, ...rest];
         partial = lines.pop() ?? "";
@@ -37,7 +38,7 @@ export async function openSpool(): Promise<Spool> {
     },
     async discard() {
       stream.destroy();
-      await file.close();
+      await reader.close();
     },
   };
 }

@@ -6,6 +6,8 @@ export interface Row {
   line: number;
   cells: string[];
   text: string;
+  /** Why the row may not be what its author meant. */
+  doubt?: string;
 }
 
 export interface Header {
@@ -24,6 +26,8 @@ export interface Table {
 }
 
 const MAX_TITLE_ROWS = 30;
+const TOTAL = /^(?:(?:grand |sub)?totals?|sum|summe|gesamt):?$/i;
+const UNIT = /^(?:[$€£¥%]|usd|eur|gbp|[km]?g|[kcm]m|\(.{1,12}\)|\[.{1,12}\])$/i;
 
 /** Finds the header among a table's first rows, by the fields it names or else by its shape. */
 export function findHeader(sample: readonly Row[], fieldOf: FieldFinder): Header | undefined {
@@ -79,10 +83,12 @@ export function tableOf(name: string, header: Header, fieldOf: FieldFinder, noti
 
   const listed = titles.map((title, index) => title !== "" || header.below.some(({ cells }) => cells[index]));
   // Some programs leave out the empty cells that end a row. A row that ends before a wanted field is cut short.
-  const lastField = names.findLastIndex((column) => fieldOf(column) === column);
+  const lastField = names.findLastIndex((column) => fieldOf(column) !== undefined);
   const needed = lastField < 0 ? extent(header.row) : Math.max(lastField + 1, Math.min(2, extent(header.row)));
   // Starting from a copy makes a column named __proto__ an ordinary one.
   const blank = Object.fromEntries(names.filter((_, index) => listed[index]).map((column) => [column, ""]));
+
+  const voiced = new Set<string>();
 
   return {
     columns: names.filter((_, index) => listed[index]),
@@ -99,6 +105,11 @@ export function tableOf(name: string, header: Header, fieldOf: FieldFinder, noti
             : `"${names[needed - 1]}" is missing.`;
         return problemAt(row.line, `${counts} ${advice}`, row.text);
       }
+      const doubt = row.doubt ?? doubtAbout(cells, row.line === line + 1);
+      if (doubt && !voiced.has(doubt)) {
+        voiced.add(doubt);
+        notify?.(`${name}, line ${row.line}: ${doubt}`);
+      }
       const value = { ...blank };
       for (let index = 0; index < used; index++) {
         const cell = cells[index];
@@ -107,6 +118,16 @@ export function tableOf(name: string, header: Header, fieldOf: FieldFinder, noti
       return { line: row.line, value };
     },
   };
+}
+
+/** Dropping such a row would be a guess, so it stays a record and the user is told. */
+function doubtAbout(cells: string[], underHeader: boolean): string | undefined {
+  const advice = "It is read as a record; delete it if it is not one.";
+  if (underHeader && cells.length > 1 && cells.every((cell) => cell === "" || UNIT.test(cell))) {
+    return `this looks like a row of units. ${advice}`;
+  }
+  const isTotal = TOTAL.test(cells.find(Boolean) ?? "") && cells.filter((cell) => /\p{L}/u.test(cell)).length === 1;
+  return isTotal && cells.length > 1 ? `this looks like a row of totals. ${advice}` : undefined;
 }
 
 function filled({ cells }: Row): number {

@@ -138,8 +138,10 @@ function rowListener(workbook: Workbook, emit: (row: Row | Problem) => void): Xm
       content.close(tag);
       if (tag === "c") endCell();
       if (tag !== "row") return;
-      if (problem) emit(problemAt(line, problem, cells.join("\t")));
-      else if (cells.length > 0) emit({ line, cells, text: cells.join("\t") });
+      // Cut short, because one long shared string may stand in any number of rows.
+      const text = cells.map((value) => value.slice(0, 200)).join("\t");
+      if (problem) emit(problemAt(line, problem, text));
+      else if (cells.length > 0) emit({ line, cells, text });
     },
   };
 }
