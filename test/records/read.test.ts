@@ -59,6 +59,10 @@ describe("a header", () => {
     expect((await read(file("a.csv", "id,kind\n1,image\n2,text\n"), ["text"])).columns).toEqual(["id", "kind"]);
   });
 
+  it("is told from prose when a space follows each comma", async () => {
+    expect((await read(file("a.txt", "id, name, text\n1, Ann, hi\n"))).columns).toEqual(["id", "name", "text"]);
+  });
+
   it("may leave a column unnamed, or call one __proto__", async () => {
     const { values } = await read(file("a.csv", ",__proto__\n0,a\n"));
     expect(JSON.stringify(values)).toBe('[{"column_1":"0","__proto__":"a"}]');

@@ -119,5 +119,6 @@ function isTable(table: Delimited): boolean {
   const spacedLikeProse = table.separator !== "\t" && row.text.includes(`${table.separator} `);
   if (matches === 1) return !spacedLikeProse || (readsAsNames(row) && evenness(table) >= 0.5);
   if (above.length >= table.header.below.length && above.length > 0) return false;
-  return readsAsNames(row) && !spacedLikeProse && evenness(table) >= 0.8;
+  const isListOfWords = row.cells.length > 2 && row.cells.every((cell) => !cell.includes(" "));
+  return readsAsNames(row) && (!spacedLikeProse || isListOfWords) && evenness(table) >= 0.8;
 }
