@@ -21,9 +21,13 @@ export const toolTags: Dialect = {
   answer: (text) => text,
 
   results: (results) =>
-    results
-      .map(({ text }) => `<tool_response>${text.replaceAll("</tool_response>", "<\\/tool_response>")}</tool_response>`)
-      .join("\n"),
+    [
+      ...results.map(
+        ({ text }) => `<tool_response>${text.replaceAll("</tool_response>", "<\\/tool_response>")}</tool_response>`,
+      ),
+      // Shown a bare result, a small model makes the same call again.
+      "Tell me the outcome in one sentence, unless more steps remain.",
+    ].join("\n"),
 };
 
 function describe({ name, description, parameters }: ToolSpec): string {

@@ -5,6 +5,7 @@ import { isTreadleError, messageOf, TreadleError } from "../../core/errors.ts";
 import type { ModelTraits, PrepareContext } from "../../core/model.ts";
 import { loadOptional } from "../../core/optional.ts";
 import { type ChatFormat, type ChatSettings, chatFormat } from "./chat/template.ts";
+import { checkHeader } from "./files/header.ts";
 import { resolveModelFile } from "./files/resolve.ts";
 import type { LocalModelOptions } from "./options.ts";
 import { Sequences } from "./sequences.ts";
@@ -33,10 +34,13 @@ export async function load(
   // The library comes first, so that nobody downloads a model only to learn that it cannot run.
   const library = await loadOptional("node-llama-cpp", "The embedded model", () => import("node-llama-cpp"));
   const errors: string[] = [];
-  const llama = await start(library, options, (line) => errors.push(line.trim()) > 2 && errors.pop());
+  const llama = await start(library, options, (line) => {
+    if (errors.length < 2) errors.push(line.trim());
+  });
   let modelPath: string | undefined;
   try {
     modelPath = await resolveModelFile(source, context);
+    await checkHeader(modelPath);
     const threads = options.threads ?? Math.max(1, Math.min(llama.cpuMathCores, coresAvailable()));
     // More threads than cores makes llama.cpp a hundred times slower, and the library's default is at least four.
     llama.maxThreads = threads;
@@ -80,6 +84,9 @@ async function start(
   { gpu = true }: LocalModelOptions,
   onError: (line: string) => void,
 ): Promise<LlamaCpp.Llama> {
+  // The library tries its build in a child process, which inherits this flag and cannot start with it.
+  const inputType = process.execArgv.findIndex((flag) => flag.startsWith("--input-type"));
+  if (inputType >= 0) process.execArgv.splice(inputType, process.execArgv[inputType]?.includes("=") ? 1 : 2);
   try {
     return await library.getLlama({
       build: "never",

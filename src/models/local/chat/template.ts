@@ -46,7 +46,9 @@ export function chatFormat(settings: ChatSettings): ChatFormat {
     const tools = defuse(request.tools);
     const guide = !ownSyntax && tools.length > 0 ? toolTags.instructions(tools) : "";
     const system = [defuse(request.system), guide].filter(Boolean).join("\n\n");
-    const history = request.messages.map((message) => (ownSyntax ? ownTurn : taggedTurn)(message, defuse));
+    const history = ownSyntax
+      ? request.messages.map((message) => ownTurn(message, defuse))
+      : taggedTurns(request.messages, defuse);
     const turns = [...(system ? [{ role: "system", content: system }] : []), ...history];
     const offered =
       ownSyntax && tools.length > 0 ? tools.map((tool) => ({ type: "function", function: tool })) : undefined;
@@ -97,11 +99,17 @@ function ownTurn(message: Message, defuse: Defuse): Turn {
   };
 }
 
-function taggedTurn(message: Message, defuse: Defuse): Turn {
-  const text = defuse(textOf(message.content));
-  if (message.role === "tool") return { role: "user", content: toolTags.results([{ name: message.name, text }]) };
-  const calls = message.role === "assistant" ? (message.calls ?? []) : [];
-  return { role: message.role, content: calls.length > 0 ? toolTags.turn(text, defuse(calls)) : text };
+function taggedTurns(messages: readonly Message[], defuse: Defuse): Turn[] {
+  const round: { name: string; text: string }[] = [];
+  return messages.flatMap((message, index) => {
+    const text = defuse(textOf(message.content));
+    if (message.role === "tool") {
+      round.push({ name: defuse(message.name), text });
+      return messages[index + 1]?.role === "tool" ? [] : { role: "user", content: toolTags.results(round.splice(0)) };
+    }
+    const calls = message.role === "assistant" ? (message.calls ?? []) : [];
+    return { role: message.role, content: calls.length > 0 ? toolTags.turn(text, defuse(calls)) : text };
+  });
 }
 
 /** Many templates insist that roles take turns, and that a system message comes first or not at all. */

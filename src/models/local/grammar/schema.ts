@@ -5,8 +5,8 @@ import { literal, type Rules, repeated } from "./rules.ts";
 interface Scope {
   rules: Rules;
   root: JsonSchema;
-  /** The rule of each `$ref` met so far. */
-  references: Map<string, string>;
+  /** The rule of each schema met so far, by which a recursive one comes back to itself. */
+  known: Map<JsonSchema, string>;
 }
 
 /** A property of an object, in the order in which the model must write it. */
@@ -28,7 +28,7 @@ const FORMATS = new Map([
  * cannot say (`pattern`, `multipleOf`, `not`, `uniqueItems`) is allowed, and left to validation.
  */
 export function rulesFor(rules: Rules, root: JsonSchema): (part: unknown) => string {
-  const scope = { rules, root, references: new Map() };
+  const scope = { rules, root, known: new Map() };
   return (part) => ruleOf(part, scope);
 }
 
@@ -59,13 +59,11 @@ export function membersPattern(
 
 function ruleOf(schema: unknown, scope: Scope): string {
   if (!isObject(schema)) return "value";
-  const { $ref } = schema;
-  if (typeof $ref !== "string") return scope.rules.add(patternOf(schema, scope));
   return (
-    scope.references.get($ref) ??
+    scope.known.get(schema) ??
     scope.rules.add((name) => {
-      scope.references.set($ref, name);
-      return ruleOf(lookUp($ref, scope.root), scope);
+      scope.known.set(schema, name);
+      return patternOf(schema, scope);
     })
   );
 }
@@ -73,6 +71,7 @@ function ruleOf(schema: unknown, scope: Scope): string {
 function patternOf(schema: JsonSchema, scope: Scope): string {
   const { nullable, allOf, anyOf, oneOf, ...own } = schema;
   if (nullable === true) return `${ruleOf({ ...schema, nullable: false }, scope)} | "null"`;
+  if (typeof schema.$ref === "string") return ruleOf(lookUp(schema.$ref, scope.root), scope);
   if ("const" in schema) return literal(JSON.stringify(schema.const));
   const values = listOf(schema.enum);
   if (values.length > 0) return values.map((value) => literal(JSON.stringify(value))).join(" | ");
