@@ -8,8 +8,8 @@ export const toolTags: Dialect = {
     [
       "You have access to these tools:",
       `<tools>[${tools.map(describe).join(", ")}]</tools>`,
-      "",
-      "To call tools, reply in exactly this form, with no other text:",
+      // Any mention of not calling makes a small model apologise for requests that its tools could serve.
+      "When a tool is needed, call it like this:",
       '<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>',
     ].join("\n"),
 
