@@ -1,0 +1,72 @@
+import type { Notice } from "../core/model.ts";
+import { either, is, type Rules } from "../core/options.ts";
+import type { Actor, Io } from "../core/program.ts";
+import type { Checker } from "../core/schema.ts";
+import type { Guard } from "../core/tool.ts";
+import type { Budget, Price } from "../core/usage.ts";
+import { isName } from "../engine/open.ts";
+import type { Supplies } from "../react/actor.ts";
+import type { Candidate } from "../react/script.ts";
+import type { Tools } from "../tools/tools.ts";
+import type { Library } from "./library.ts";
+import type { ModelOption } from "./model-option.ts";
+import type { Resources } from "./resources.ts";
+import type { CallOptions } from "./run-options.ts";
+import type { ToolOption } from "./tool-option.ts";
+
+/** The options that every kind of agent takes. */
+export interface CommonOptions {
+  /** The default is "agent". Give each agent on a store its own. */
+  name?: string;
+  /** What the agent is for. Another agent reads it when this one is its tool. */
+  description?: string;
+  /** May be left to the call or the runtime. A list falls back in order. */
+  model?: ModelOption;
+  tools?: ToolOption;
+  guards?: readonly Guard[];
+  /** They shadow the runtime's of the same name. */
+  resources?: Resources;
+  /** For each run that is given none of its own. */
+  budget?: Budget;
+  /** By model name. */
+  prices?: Readonly<Record<string, Price>>;
+}
+
+export const commonRules: Rules<CommonOptions> = {
+  name: isName,
+  description: is.text,
+  model: either(is.name, is.object, is.list),
+  tools: either(is.list, is.object),
+  guards: [
+    (value) => Array.isArray(value) && value.every((guard) => typeof (guard?.before ?? guard?.after) === "function"),
+    "a list of { before, after } functions",
+  ],
+  resources: is.object,
+  budget: is.object,
+  prices: is.object,
+};
+
+/** An agent as the runtime sees it, whatever its program. */
+export interface Definition {
+  program: string;
+  name: string;
+  options: CommonOptions;
+  input: Checker | undefined;
+  output: Checker | undefined;
+  /** The fields that it reads from a record. Those that are not `required` may be missing. */
+  fields(): { required: string[]; optional: string[]; placeholders: string[] };
+  /** Looks up its names, so that a missing one is an error before the run starts. */
+  assemble(library: Library, call: CallOptions, notify: (notice: Notice) => void): Promise<Assembly>;
+}
+
+/** An agent with its names looked up. */
+export interface Assembly {
+  tools: Tools;
+  /** All that it may send a request to. */
+  models: readonly Candidate[];
+  /** The agents that it may run as children, besides those that are its tools. */
+  agents?: readonly object[];
+  /** What would make a stored result stale if it changed. */
+  essence(): unknown;
+  act(io: Io, supplies: Supplies): Promise<Actor>;
+}

@@ -1,0 +1,53 @@
+import type { RunEvent } from "../core/events.ts";
+import type { Result } from "../core/result.ts";
+import { Feed } from "../engine/feed.ts";
+import type { Log } from "../engine/log.ts";
+import type { Host } from "./host.ts";
+import type { EventOptions } from "./run-options.ts";
+import { finish, type Launched } from "./runs.ts";
+
+/** Advances a run and tells all that it has done, from its start or from `after`. The last event holds the result. */
+export async function* streamOf(host: Host, launched: Launched, after = 0, advance = finish): AsyncGenerator<RunEvent> {
+  const { row, conflict } = launched;
+  const feed = conflict ? undefined : new Feed(host.engine, row, () => false);
+  const finishing: Promise<Result> = host.engine.track(advance(host, launched));
+  finishing.then(feed?.finish, feed?.finish ?? (() => {}));
+  let last: RunEvent | undefined;
+  for await (const event of feed ?? []) {
+    if (event.type === "RUN_FINISHED") last = event;
+    else if ((event.seq ?? Infinity) > after) yield event;
+  }
+  const result = await finishing;
+  // A run that is still queued has no stored event that says so.
+  const stored = last && last.seq === feed?.seq ? { seq: last.seq, at: last.at } : { at: Date.now() };
+  yield { type: "RUN_FINISHED", runId: row.id, ...stored, result };
+}
+
+/** Follows a run, in any process and across its pauses, until it ends or fails. */
+export async function* eventsOf(
+  host: Host,
+  id: string,
+  { scope, after = 0, signal }: EventOptions,
+): AsyncGenerator<RunEvent> {
+  const { engine } = host;
+  const row = await host.use(() => host.mustFind(id, scope));
+  const isOver = async (log: Log): Promise<boolean> => {
+    if (log.ended || log.paused?.status !== "failed") return log.ended !== undefined;
+    // The failure is the end only if nobody has taken the run up again.
+    await new Promise(setImmediate);
+    if (engine.local.advancing.has(row.no)) return false;
+    const now = await host.storage.find(row.no);
+    return !now || (now.status === "failed" && now.length === log.length);
+  };
+  const feed = new Feed(engine, row, isOver);
+  signal?.addEventListener("abort", feed.finish);
+  const forget = host.whenDrained(feed.finish);
+  try {
+    if (signal?.aborted) return;
+    for await (const event of feed) if ((event.seq ?? Infinity) > after) yield event;
+  } finally {
+    feed.finish();
+    forget();
+    signal?.removeEventListener("abort", feed.finish);
+  }
+}

@@ -1,0 +1,89 @@
+import { messageOf, TreadleError } from "../core/errors.ts";
+import type { Notice } from "../core/model.ts";
+import { invalidOption } from "../core/options.ts";
+import type { Reader } from "../core/program.ts";
+import { type RunRow, type Storage, storageOf } from "../core/store.ts";
+import { Engine } from "../engine/engine.ts";
+import { isName } from "../engine/open.ts";
+import { reactReader } from "../react/reader.ts";
+import { memory } from "../stores/memory.ts";
+import { Binder } from "./bind.ts";
+import { noticePrinter } from "./notices.ts";
+import type { CallOptions } from "./run-options.ts";
+import type { RuntimeOptions } from "./runtime-options.ts";
+
+const READERS = { react: reactReader as Reader };
+
+/** The parts of one runtime. */
+export class Host {
+  readonly storage: Storage;
+  readonly engine: Engine;
+  readonly binder: Binder;
+  readonly notify: (notice: Notice) => void;
+  /** The agents that have been run here, by name, with the options of their latest call. */
+  readonly known = new Map<string, { agent: object; call: CallOptions }>();
+  readonly #onDrained = new Set<() => void>();
+  readonly #lines = new Map<string, Promise<void>>();
+
+  constructor(options: RuntimeOptions) {
+    this.storage = storageOf(options.store ?? memory());
+    this.engine = new Engine(this.storage, READERS);
+    this.notify = options.onNotice ?? noticePrinter((line) => process.stderr.write(`${line}\n`));
+    this.binder = new Binder(options, this.notify);
+    for (const agent of options.agents ?? []) this.known.set(agent.name, { agent, call: {} });
+  }
+
+  /** Does work that `close` waits for. */
+  async use<T>(work: () => Promise<T>): Promise<T> {
+    this.checkOpen();
+    return this.engine.track(work());
+  }
+
+  /** Calls back when the runtime has closed and its runs have been put down. */
+  whenDrained(listener: () => void): () => void {
+    this.#onDrained.add(listener);
+    return () => this.#onDrained.delete(listener);
+  }
+
+  async close(): Promise<void> {
+    await this.engine.drain();
+    for (const listener of this.#onDrained) listener();
+    await this.binder.close();
+    // Claims are made under the store's name, so it stays open while another runtime uses it.
+    if (--this.engine.local.users === 0) await this.storage.close();
+  }
+
+  checkOpen(): void {
+    if (this.engine.closing) throw new TreadleError("runtime_closed", "The runtime has been closed. Make a new one.");
+  }
+
+  /** For work that nobody awaits. A run's error is in its log too. */
+  inBackground(what: string, work: Promise<unknown>): void {
+    this.engine.track(work).catch((error) => this.notify({ text: `${what}: ${messageOf(error)}` }));
+  }
+
+  /** A place in the line of this name. `come` resolves when all who are ahead have called `pass`. */
+  nextTurn(line: string): { come: Promise<void> | undefined; pass(): void } {
+    const come = this.#lines.get(line);
+    let pass = (): void => {};
+    const mine = new Promise<void>((resolve) => {
+      pass = resolve;
+    });
+    const passed: Promise<void> = Promise.all([come, mine]).then(() => {
+      if (this.#lines.get(line) === passed) this.#lines.delete(line);
+    });
+    this.#lines.set(line, passed);
+    return { come, pass };
+  }
+
+  find(id: string, scope = ""): Promise<RunRow | undefined> {
+    if (typeof id !== "string") throw invalidOption("A run's id must be a string.");
+    return isName[0](id) ? this.storage.find({ scope, id }) : Promise.resolve(undefined);
+  }
+
+  async mustFind(id: string, scope = ""): Promise<RunRow> {
+    const row = await this.find(id, scope);
+    if (!row) throw new TreadleError("run_not_found", `There is no run "${id}"${scope && ` in the scope "${scope}"`}.`);
+    return row;
+  }
+}

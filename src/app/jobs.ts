@@ -1,0 +1,236 @@
+import { ContentIds, idOfRecord } from "../batch/identity.ts";
+import { type Row, schedule, type Ticket } from "../batch/job.ts";
+import { finished, type JobTerms, ticketFor } from "../batch/tickets.ts";
+import { messageOf } from "../core/errors.ts";
+import { randomId } from "../core/ids.ts";
+import { type Json, type JsonObject, toJson } from "../core/json.ts";
+import { either, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
+import type { Reason } from "../core/result.ts";
+import { eachRun } from "../core/store.ts";
+import type { Context } from "../core/tool.ts";
+import type { Budget } from "../core/usage.ts";
+import { isName, refusal, storedKey } from "../engine/open.ts";
+import { resultOf } from "./bind.ts";
+import type { Host } from "./host.ts";
+import {
+  type CallOptions,
+  callRules,
+  checkAll,
+  isKey,
+  isSignal,
+  type ScopeOptions,
+  scopeRules,
+} from "./run-options.ts";
+import { cancelRun, prepare } from "./runs.ts";
+
+/** An array, any other iterable, or an object stream. It is read only as fast as the job goes. */
+export type Records<Item> = Iterable<Item> | AsyncIterable<Item>;
+
+export interface JobOptions<Item = unknown> extends CallOptions, ScopeOptions {
+  /** Name a job to be able to resume it. */
+  job?: string;
+  /** Starts a new job under this name, instead of going on with the last. */
+  fresh?: boolean;
+  /** By default a record is known by its content, and by how many equal ones came before it. */
+  id?(record: Item): string | number;
+  /** Records of one key run in order, and share their memory. */
+  key?(record: Item): string | number;
+  context?: Context | ((record: Item) => Context);
+  /** Runs at once. The default is 4. */
+  concurrency?: number;
+  /** The default is `input`. */
+  order?: "input" | "completed";
+  /** What to do when a record fails: `record` it and go on (the default), `retry` it twice, or `stop` the job. */
+  onFailure?: "record" | "retry" | "stop";
+  /** Gives each record that failed in an earlier pass a new run. */
+  retryFailed?: boolean;
+  /** Takes only the first so many records. */
+  limit?: number;
+  /** For each run. */
+  budget?: Budget;
+  /** For all the job's runs together, over all its passes. */
+  jobBudget?: Budget;
+  /** Starts no more records when it aborts. Those under way finish. */
+  signal?: AbortSignal;
+  /** Told of each row as soon as it is known, whatever the order. `reused` is set if an earlier pass made it. */
+  onRow?(row: Row<Item>, about: { reused: boolean; agentChanged: boolean }): void;
+  /** Told why the job is stopping before its end. */
+  onStop?(reason: Reason): void;
+}
+
+const rules: Rules<JobOptions> = {
+  job: isName,
+  fresh: is.flag,
+  id: is.function,
+  key: is.function,
+  context: either(is.object, is.function),
+  concurrency: is.positiveCount,
+  order: oneOf("input", "completed"),
+  onFailure: oneOf("record", "retry", "stop"),
+  retryFailed: is.flag,
+  limit: is.count,
+  budget: is.object,
+  jobBudget: is.object,
+  signal: isSignal,
+  onRow: is.function,
+  onStop: is.function,
+  ...callRules,
+  ...scopeRules,
+};
+
+const TRIES = 3;
+/** A server's error may be one record's doing, so it takes so many in a row to stop a job. */
+const SERVER_ERRORS = 3;
+
+/** Stands in for a record that could not be read, so that it fails alone and in its place. */
+export class Unreadable {
+  readonly name: string;
+  readonly text: string;
+  readonly problem: string;
+
+  constructor(name: string, text: string, problem: string) {
+    this.name = name;
+    this.text = text;
+    this.problem = problem;
+  }
+}
+
+export async function* runAll<Item>(
+  host: Host,
+  agent: object,
+  records: Records<Item>,
+  options: JobOptions<Item>,
+): AsyncGenerator<Row> {
+  host.checkOpen();
+  checkAll("runAll()", options, rules);
+  if (
+    typeof records !== "object" ||
+    records === null ||
+    !(Symbol.iterator in records || Symbol.asyncIterator in records)
+  ) {
+    throw invalidOption("runAll() takes its records as an array, an iterable, an async iterable or a stream.");
+  }
+  const { engine, binder } = host;
+  const { scope = "", budget, jobBudget, onFailure = "record", signal } = options;
+  const prepared = await prepare(host, agent, options);
+  const { name } = prepared.definition;
+  const job =
+    options.job === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, options.job, options.fresh);
+  const priced = budget?.cost !== undefined || jobBudget?.cost !== undefined;
+  const contextOf = (record: Item): JsonObject | undefined => {
+    const context = typeof options.context === "function" ? options.context(record) : options.context;
+    return context && (toJson(context) as JsonObject);
+  };
+  const common = typeof options.context === "function" ? undefined : contextOf(undefined as Item);
+  const shared =
+    typeof options.context === "function" ? undefined : await binder.bind(prepared, { scope, context: common, priced });
+  const reused = new Map<string, boolean>();
+  const terms: JobTerms = {
+    engine,
+    budget,
+    jobBudget,
+    contentIds: new ContentIds(host.storage, scope, job),
+    tries: onFailure === "retry" ? TRIES : 1,
+    retryFailed: options.retryFailed ?? false,
+    resultOf: (log) => resultOf(log, prepared.definition),
+    reused: (log) => reused.set(log.row.id, log.version !== undefined && log.version !== prepared.version),
+  };
+
+  const keyOf = (record: Item): string | undefined =>
+    options.key && storedKey(name, checked(options.key(record), "key"));
+  let position = 0;
+  async function admit(record: Item): Promise<Ticket> {
+    const fail = (own: string, input: unknown, message: string): Ticket =>
+      finished({ ...refusal(`${job}/${own}`, { code: "invalid_input", message }), input });
+    if (record instanceof Unreadable) return fail(`!${record.name}`, record.text, record.problem);
+    let known: { input: Json; id?: string; key?: string; context?: JsonObject };
+    try {
+      const id = options.id && idOfRecord(job, checked(options.id(record), "id"));
+      known = { input: toJson(record), id, key: keyOf(record), context: common ?? contextOf(record) };
+    } catch (error) {
+      return fail(`!unnamed-${++position}`, record, messageOf(error));
+    }
+    const { id, ...opening } = known;
+    const binding = shared ?? (await binder.bind(prepared, { scope, context: opening.context, priced }));
+    return engine.track(ticketFor(terms, binding, record, { ...opening, scope, job, budget }, id));
+  }
+
+  let serverErrors = 0;
+  let stopping = false;
+  function settled(row: Row): boolean {
+    const agentChanged = reused.get(row.id);
+    reused.delete(row.id);
+    options.onRow?.(row as Row<Item>, { reused: agentChanged !== undefined, agentChanged: agentChanged ?? false });
+    serverErrors = row.reason?.code === "unavailable" ? serverErrors + 1 : 0;
+    if (row.status !== "failed" || agentChanged !== undefined) return false;
+    const { code, detail } = row.reason;
+    const ownFault =
+      !row.resumable ||
+      detail?.of === "run" ||
+      (code === "unavailable" && Number(detail?.status) >= 500 && serverErrors < SERVER_ERRORS);
+    if (ownFault && onFailure !== "stop") return false;
+    if (!stopping) options.onStop?.(row.reason);
+    stopping = true;
+    return true;
+  }
+
+  yield* schedule({
+    records: options.limit === undefined ? records : firstOf(records, options.limit),
+    concurrency: options.concurrency ?? 4,
+    inOrder: options.order !== "completed",
+    keyOf(record) {
+      try {
+        return record instanceof Unreadable ? undefined : keyOf(record);
+      } catch {
+        // Admitting the record fails it, with this cause.
+        return undefined;
+      }
+    },
+    admit,
+    settled,
+    whenStopped(stop) {
+      if (signal?.aborted) stop();
+      signal?.addEventListener("abort", stop);
+      const forget = engine.whenClosing(stop);
+      return () => {
+        forget();
+        signal?.removeEventListener("abort", stop);
+      };
+    },
+  });
+}
+
+function checked(value: string | number, what: "id" | "key"): string | number {
+  if (value === undefined || value === null || (what === "id" && value === ""))
+    throw new Error(`The record has no ${what}.`);
+  if (!isKey[0](value) || (what === "id" && /\p{Surrogate}/u.test(String(value))))
+    throw new Error(`The record's ${what} must be ${isKey[1]}.`);
+  return value;
+}
+
+/** The job that a name stands for now. Each fresh start adds one to its number: `march`, `march@2`, and so on. */
+export async function currentJob(host: Host, scope: string, name: string, fresh = false): Promise<string> {
+  const { storage } = host;
+  const counter = `job:${JSON.stringify([scope, name])}`;
+  const read = async (): Promise<string> => {
+    const restarts = ((await storage.value(counter)) as { restarts: number } | undefined)?.restarts;
+    return restarts ? `${name}@${restarts + 1}` : name;
+  };
+  const job = await read();
+  if (!fresh || (await storage.list({ scope, job, limit: 1 })).length === 0) return job;
+  // The old job's unfinished runs would otherwise stand ahead of the new one's on their keys.
+  for await (const row of eachRun(storage, { scope, job, ended: false, newestFirst: true })) {
+    if (row.key !== null) await cancelRun(host, row, "The job was started afresh.");
+  }
+  await storage.commit({ add: [[counter, { restarts: 1 }]] });
+  return read();
+}
+
+async function* firstOf<Item>(records: Records<Item>, count: number): AsyncGenerator<Item> {
+  let left = count;
+  if (left === 0) return;
+  for await (const record of records) {
+    yield record;
+    if (--left === 0) return;
+  }
+}

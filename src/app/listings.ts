@@ -1,0 +1,138 @@
+import type { Json } from "../core/json.ts";
+import { is, oneOf, type Rules } from "../core/options.ts";
+import { type Reason, STATUSES, type Status } from "../core/result.ts";
+import type { ReviewRequest } from "../core/review.ts";
+import { eachRun, type RunRow } from "../core/store.ts";
+import { noUsage, type Usage } from "../core/usage.ts";
+import { findRequest, openRequests } from "../engine/inbox.ts";
+import { isName, threadKey } from "../engine/open.ts";
+import type { Host } from "./host.ts";
+import type { ScopeOptions } from "./run-options.ts";
+
+export interface Filter extends ScopeOptions {
+  /** Without it, a listing holds one scope: the one given, or else the default one. */
+  allScopes?: boolean;
+  agent?: string;
+  job?: string;
+  thread?: string;
+}
+
+export interface ReviewFilter extends Filter {
+  runId?: string;
+  /** The id of the last request of the page before. */
+  after?: string;
+  /** The default is 100. A run's requests are never split between pages, so a page may hold a few more. */
+  limit?: number;
+}
+
+export interface RunFilter extends Filter {
+  status?: Status;
+  /** The `cursor` of the last run of the page before. */
+  after?: string;
+  /** The default is 100. */
+  limit?: number;
+}
+
+/** A run in a listing. */
+export interface RunInfo {
+  id: string;
+  agent: string;
+  status: Status;
+  scope?: string;
+  job?: string;
+  key?: Json;
+  thread?: string;
+  reason?: Reason;
+  /** As of when the run last ended or paused. */
+  usage: Usage;
+  createdAt: number;
+  updatedAt: number;
+  cursor: string;
+}
+
+export const filterRules: Rules<Filter> = {
+  scope: isName,
+  allScopes: is.flag,
+  agent: isName,
+  job: isName,
+  thread: isName,
+};
+export const reviewFilterRules: Rules<ReviewFilter> = {
+  ...filterRules,
+  runId: isName,
+  after: is.name,
+  limit: is.positiveCount,
+};
+export const runFilterRules: Rules<RunFilter> = {
+  ...filterRules,
+  status: oneOf(...STATUSES),
+  after: [(value) => typeof value === "string" && /^\d{1,15}$/.test(value), "the cursor of a run"],
+  limit: is.positiveCount,
+};
+
+export function queryOf({ scope, allScopes, agent, job, thread }: Filter): {
+  scope?: string;
+  agent?: string;
+  job?: string;
+  key?: string;
+  parent: null;
+} {
+  return { scope: scope ?? (allScopes ? undefined : ""), agent, job, key: thread && threadKey(thread), parent: null };
+}
+
+/** The open requests, oldest run first. */
+export async function listReviews(host: Host, filter: ReviewFilter): Promise<ReviewRequest[]> {
+  const { engine, storage } = host;
+  const { runId, limit = 100 } = filter;
+  const query = queryOf(filter);
+  const last = filter.after === undefined ? undefined : (await findRequest(engine, filter.after))?.request;
+  let after = last && (await storage.find({ scope: last.scope ?? "", id: last.runId }))?.no;
+  let before: number | undefined;
+  if (runId !== undefined && query.scope !== undefined) {
+    const row = await host.find(runId, query.scope);
+    if (!row) return [];
+    [after, before] = [Math.max(after ?? 0, row.no - 1), row.no + 1];
+  }
+  const requests: ReviewRequest[] = [];
+  for await (const row of eachRun(
+    storage,
+    { ...query, ended: false, status: "waiting_for_review", after, before },
+    Math.min(limit, 500),
+  )) {
+    if (runId === undefined || row.id === runId) requests.push(...(await openRequests(engine, row)));
+    if (requests.length >= limit) break;
+  }
+  return requests;
+}
+
+/** The runs that have no parent, newest first. */
+export async function listRuns({ storage }: Host, filter: RunFilter): Promise<RunInfo[]> {
+  const { status, after, limit = 100 } = filter;
+  const ended = status === "waiting_for_review" || status === "queued" || status === "running" ? false : undefined;
+  const rows = await storage.list({
+    ...queryOf(filter),
+    status,
+    ended,
+    before: after ? Number(after) : undefined,
+    newestFirst: true,
+    limit,
+  });
+  return rows.map(infoOf);
+}
+
+export function infoOf({ id, agent, status, scope, job, key, summary, createdAt, updatedAt, no }: RunRow): RunInfo {
+  return {
+    id,
+    agent,
+    status,
+    ...(scope !== "" && { scope }),
+    ...(job !== null && { job }),
+    ...(key?.startsWith("k:") && { key: JSON.parse(key.slice(2))[1] }),
+    ...(key?.startsWith("t:") && { thread: key.slice(2) }),
+    ...(summary?.reason && status !== "running" && { reason: summary.reason }),
+    usage: summary?.usage ?? noUsage(),
+    createdAt,
+    updatedAt,
+    cursor: String(no),
+  };
+}

@@ -1,0 +1,134 @@
+// Planning alone: the loop's own program on a scratch store, with its calls left undone.
+import { TreadleError } from "../core/errors.ts";
+import { type JsonObject, toJson } from "../core/json.ts";
+import type { Message } from "../core/messages.ts";
+import type { Delta } from "../core/model.ts";
+import { invalidOption, is, type Rules } from "../core/options.ts";
+import type { Actor, Io } from "../core/program.ts";
+import { storageOf } from "../core/store.ts";
+import type { Context } from "../core/tool.ts";
+import type { Usage } from "../core/usage.ts";
+import { type Binding, Engine } from "../engine/engine.ts";
+import { requestCancel } from "../engine/inbox.ts";
+import { openRun } from "../engine/open.ts";
+import { settle } from "../engine/settle.ts";
+import { type Step, stepMessages } from "../prompts/demos.ts";
+import { reactActor, type Supplies } from "../react/actor.ts";
+import type { Command } from "../react/decide.ts";
+import type { ReactFact } from "../react/facts.ts";
+import type { State } from "../react/state.ts";
+import { memory } from "../stores/memory.ts";
+import { resultOf } from "./bind.ts";
+import type { Host } from "./host.ts";
+import type { ReactAssembly } from "./react-definition.ts";
+import { type CallOptions, callRules, checkAll, isSignal } from "./run-options.ts";
+
+/** A call that the model wants made. Add its `observation`, and it is a step for the next plan. */
+export interface Action {
+  tool: string;
+  args: JsonObject;
+  thought: string;
+  /** What the provider needs to see again, such as the signature of its reasoning. */
+  provider?: JsonObject;
+}
+
+export type PlanStep = Step & Pick<Action, "provider">;
+
+export type Plan<Output = unknown> = { usage: Usage } & (
+  | { type: "actions"; actions: Action[] }
+  | { type: "finish"; output: Output }
+);
+
+export interface PlanOptions extends CallOptions {
+  context?: Context;
+  signal?: AbortSignal;
+}
+
+const rules: Rules<PlanOptions> = { ...callRules, context: is.object, signal: isSignal };
+
+export async function planOnce(
+  host: Host,
+  agent: object,
+  steps: readonly PlanStep[],
+  given: unknown,
+  options: PlanOptions,
+  onToken?: (delta: Delta) => void | Promise<void>,
+): Promise<Plan> {
+  checkAll("plan()", options, rules);
+  if (!Array.isArray(steps) || steps.some((step) => typeof step?.tool !== "string")) {
+    throw invalidOption("plan() takes the steps so far, as a list of { tool, args, observation }, and then the input.");
+  }
+  const { signal } = options;
+  signal?.throwIfAborted();
+  const prepared = await host.binder.prepare(agent, options);
+  const assembly = prepared.assembly as ReactAssembly;
+  // Without todos, limits and checkpoints, which are the driving loop's business.
+  const script = {
+    ...assembly.script,
+    mode: "short",
+    maxIterations: Infinity,
+    todos: false,
+    traceReader: false,
+  } as const;
+  const act = async (io: Io, supplies: Supplies): Promise<Actor> => {
+    const own = {
+      ...script,
+      toolChoice: steps.length > 0 ? "auto" : script.toolChoice,
+      steps: supplies.scrub(messagesOf(steps) as never),
+    } as const;
+    const actor = await reactActor(io as Io<State, ReactFact>, own, supplies);
+    return {
+      decide: () => actor.decide().filter(({ type }) => type !== "call"),
+      perform: (command) => actor.perform(command as Command),
+    };
+  };
+  const context = options.context && (toJson(options.context) as JsonObject);
+  const planner = {
+    ...prepared,
+    declared: assembly.tools.sources.length > 0 ? prepared.declared : new Map(),
+    assembly: { ...assembly, act },
+  };
+  const binding: Binding = await host.binder.bind(planner, { scope: "", context }, { onToken });
+
+  const engine = new Engine(storageOf(memory()), host.engine.readers);
+  const { row } = await openRun(engine, binding, { scope: "", id: "plan", input: toJson(given), context });
+  const cancel = (): Promise<boolean> => requestCancel(engine, row);
+  signal?.addEventListener("abort", cancel);
+  const log = await settle(engine, row, { binding, given, watched: onToken !== undefined }).finally(() =>
+    signal?.removeEventListener("abort", cancel),
+  );
+  signal?.throwIfAborted();
+
+  const result = await resultOf(log, prepared.definition);
+  const { usage, trace } = result;
+  const { round } = log.state as State;
+  if (result.success) return { type: "finish", output: result.output, usage };
+  if (!round) throw new TreadleError(result.reason.code, result.reason.message);
+  const { content } = round.reply;
+  const actions = round.calls.map(({ request: { name, args, meta } }, index): Action => {
+    const action: Action = { tool: name, args, thought: round.text || (trace.at(-1)?.reasoning ?? "") };
+    const signed = meta !== undefined || content.some((part) => "meta" in part);
+    if (signed) action.provider = toJson({ meta, ...(index === 0 ? { content } : { joins: true }) }) as JsonObject;
+    return action;
+  });
+  return { type: "actions", actions, usage };
+}
+
+/** Each step is a turn of its own, except that a provider must see the calls of a signed turn together again. */
+function messagesOf(steps: readonly PlanStep[]): Message[] {
+  const messages: Message[] = [];
+  for (const [index, step] of steps.entries()) {
+    const [turn, result] = stepMessages(step, ["step", index]) as [Assistant, Message];
+    const { meta, content, joins } = step.provider ?? {};
+    const calls = (turn.calls ?? []).map((call) => ({ ...call, ...(meta && { meta: meta as never }) }));
+    const earlier = joins
+      ? (messages.findLast(({ role }) => role === "assistant") as Assistant | undefined)
+      : undefined;
+    if (earlier) earlier.calls?.push(...calls);
+    else messages.push({ ...turn, content: (content as never) ?? turn.content, calls });
+    messages.push(result);
+  }
+  return messages;
+}
+
+type Assistant = Extract<Message, { role: "assistant" }>;

@@ -1,0 +1,169 @@
+import { TreadleError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import type { Notice } from "../core/model.ts";
+import { checkOptions, invalidOption, is } from "../core/options.ts";
+import type { Actor, Io } from "../core/program.ts";
+import { type Checker, checkerOf, fieldsOf, jsonOf } from "../core/schema.ts";
+import { RETRY_RULES } from "../models/connection.ts";
+import { checkDemos, demoMessages } from "../prompts/demos.ts";
+import { isPrompt, type Prompt, placeholdersOf } from "../prompts/template.ts";
+import { reactActor } from "../react/actor.ts";
+import type { ReactFact } from "../react/facts.ts";
+import { promptedBy } from "../react/prompt.ts";
+import type { Candidate, Policy, Script } from "../react/script.ts";
+import type { State } from "../react/state.ts";
+import { type Assembly, commonRules, type Definition } from "./definition.ts";
+import type { Library } from "./library.ts";
+import { type ModelOption, type Resolved, resolveModels } from "./model-option.ts";
+import { type ReactOptions, reactRules } from "./react-options.ts";
+import { checkResources } from "./resources.ts";
+import { type CallOptions, checkAll } from "./run-options.ts";
+import { flattenTools, resolveTools } from "./tool-option.ts";
+
+/** Marks, in an input's JSON Schema, a field that holds the path of an image or a PDF. */
+export const FILE_FORMAT = "file-path";
+
+export interface ReactAssembly extends Assembly {
+  script: Script;
+}
+
+export function reactDefinition(options: ReactOptions, owner = "reactAgent()"): Definition {
+  checkAll(owner, options, reactRules);
+  checkResources(owner, options.resources);
+  flattenTools(options.tools);
+  checkDemos(options.demos ?? []);
+  if (options.retry) checkOptions(`${owner}: "retry"`, options.retry, RETRY_RULES);
+  if (isObject(options.llmEvaluation))
+    checkOptions(`${owner}: "llmEvaluation"`, options.llmEvaluation, { model: commonRules.model, criteria: is.text });
+  const input = options.input && checkerOf(options.input, '"input"');
+  const output = options.output && checkerOf(options.output, '"output"');
+  // An output schema that cannot be shown to a model is refused now.
+  output?.json;
+  const name = options.name ?? "agent";
+  return {
+    program: "react",
+    name,
+    options,
+    input,
+    output,
+    fields() {
+      const { prompt } = options;
+      const written = prompt === undefined || "resource" in Object(prompt) ? [] : placeholdersOf(prompt as Prompt);
+      return { ...declaredFields(input), placeholders: written };
+    },
+    assemble: (library, call, notify) => assemble({ name, options, input, output }, library, call, notify),
+  };
+}
+
+export function declaredFields(input: Checker | undefined): { required: string[]; optional: string[] } {
+  const json = jsonOf(input);
+  const required = Array.isArray(json.required) ? json.required.map(String) : [];
+  return { required, optional: fieldsOf(json).filter((field) => !required.includes(field)) };
+}
+
+export function policyOf(options: ReactOptions): Policy {
+  const {
+    mode = "short",
+    internalWindow = 10,
+    noProgressWindows = 2,
+    partialWindowLimit = 3,
+    checkpointParseFailureLimit = 2,
+  } = options;
+  const maxIterations = options.maxIterations ?? (mode === "long" ? 1000 : 10);
+  return { mode, maxIterations, internalWindow, noProgressWindows, partialWindowLimit, checkpointParseFailureLimit };
+}
+
+async function assemble(
+  { name, options, input, output }: Pick<Definition, "name" | "input" | "output"> & { options: ReactOptions },
+  library: Library,
+  call: CallOptions,
+  notify: (notice: Notice) => void,
+): Promise<ReactAssembly> {
+  const chosen = call.model ?? options.model ?? library.defaultModel;
+  if (chosen === undefined) {
+    throw new TreadleError(
+      "missing_model",
+      `The agent "${name}" has no model. Give one, such as "local", to the agent, the call or the runtime.`,
+    );
+  }
+  const candidatesOf = async (model: ModelOption, sampling: object): Promise<Resolved[]> =>
+    (await resolveModels(model, library)).map((each) => ({
+      ...each,
+      sampling: { ...each.sampling, ...sampling },
+      retry: options.retry ?? each.retry,
+    }));
+  const models = await candidatesOf(chosen, { ...options.sampling, ...call.sampling });
+  const setups = models.flatMap((model) => model.tools).map((tools) => ({ origin: "the model set-up", tools }));
+  const tools = await resolveTools([{ origin: "the agent", tools: options.tools }, ...setups], library);
+  const judge = options.llmEvaluation === true ? {} : options.llmEvaluation || undefined;
+  const judges: readonly Candidate[] = judge?.model ? await candidatesOf(judge.model, {}) : models;
+  const prompt = await promptOf(options.prompt, library);
+
+  const policy = policyOf(options);
+  const long = policy.mode === "long";
+  const files = fileFields(input);
+  if (files.length > 0 && call.fileRoot === undefined) {
+    throw invalidOption(
+      `The input "${files[0]}" names a file. Say which folder such files must lie in, with fileRoot or --file-root.`,
+    );
+  }
+  const script: Script = {
+    ...policy,
+    models,
+    instructions: options.instructions,
+    demos: demoMessages(options.demos ?? [], (example) => promptedBy({ prompt }, example).messages ?? []),
+    prompt,
+    input,
+    files,
+    fileRoot: call.fileRoot,
+    output,
+    protocol: options.protocol ?? "native",
+    toolChoice: options.toolChoice ?? "auto",
+    showFormat: options.showFormat,
+    onLimit: options.onLimit ?? "pause",
+    check: options.check as Script["check"],
+    evaluation: judge && { models: judges, criteria: judge.criteria },
+    todos: options.todos ?? long,
+    traceReader: options.traceReader ?? (long || undefined),
+    notify,
+  };
+  return {
+    script,
+    tools,
+    models: [...models, ...judges],
+    essence: () => ({
+      ...policy,
+      instructions: String(options.instructions),
+      prompt,
+      demos: script.demos,
+      output: output?.json,
+      check: String(options.check),
+      protocol: [script.protocol, script.toolChoice],
+      models: models.map(({ connection, sampling }) => [connection.model.name, sampling]),
+      tools: [
+        tools.fixed.specs,
+        tools.fixed.tools().map(({ run, version }) => [String(run), version]),
+        tools.sources.map((source) => source.name),
+      ],
+    }),
+    act: (io, supplies) => reactActor(io as Io<State, ReactFact>, script, supplies) as Promise<Actor>,
+  };
+}
+
+/** Where there are named prompts, a single word is taken for a name. `{ resource }` always is one. */
+async function promptOf(given: ReactOptions["prompt"], library: Library): Promise<Prompt | undefined> {
+  const names = library.names("prompts");
+  const isName = typeof given === "string" && (names.includes(given) || (names.length > 0 && /^[\w.-]+$/.test(given)));
+  const name = isName ? given : (given as { resource?: string } | undefined)?.resource;
+  if (name === undefined) return given as Prompt | undefined;
+  const prompt = await library.get("prompts", name);
+  if (!isPrompt[0](prompt)) throw invalidOption(`The prompt "${name}" must be ${isPrompt[1]}.`);
+  return prompt as Prompt;
+}
+
+function fileFields(input: Checker | undefined): string[] {
+  const { properties } = jsonOf(input);
+  return Object.entries(isObject(properties) ? properties : {}).flatMap(([field, schema]) =>
+    JSON.stringify(schema).includes(`"format":"${FILE_FORMAT}"`) ? [field] : [],
+  );
+}

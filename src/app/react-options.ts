@@ -1,0 +1,86 @@
+import type { Sampling } from "../core/model.ts";
+import { either, is, oneOf, type Rules } from "../core/options.ts";
+import type { Infer, Schema } from "../core/schema.ts";
+import type { Awaitable, Context } from "../core/tool.ts";
+import type { RetryOptions } from "../models/connection.ts";
+import type { Demo } from "../prompts/demos.ts";
+import { isPrompt, type Prompt } from "../prompts/template.ts";
+import type { Check } from "../react/script.ts";
+import { type CommonOptions, commonRules } from "./definition.ts";
+import type { ModelOption } from "./model-option.ts";
+
+/** The type of an agent's answers: its text, unless it has an output schema. */
+export type OutputOf<S> = S extends Schema ? Infer<S> : string;
+
+export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined> extends CommonOptions {
+  /** The system message, or a function of the run's context. */
+  instructions?: string | ((context: Context) => Awaitable<string>);
+  /** Validates the input. */
+  input?: In;
+  /** What the model is told of the input: a text, a list of messages, or `{ resource: name }`. By default, all of it. */
+  prompt?: Prompt | { resource: string };
+  /** Types the answer. Without it the answer is text. */
+  output?: Out;
+  /** Worked examples, which the model sees before each task. */
+  demos?: readonly Demo[];
+  /** `text` is for models without function calling. The default is `native`. */
+  protocol?: "native" | "text";
+  /** `required` makes the model call a tool in the first round, where the back end can. */
+  toolChoice?: "auto" | "required";
+  /** `last` keeps the output schema from the model until it has finished with its tools. Small models default to it. */
+  showFormat?: "first" | "last";
+  sampling?: Sampling;
+  retry?: RetryOptions;
+  /** `long` goes on in windows for as long as it progresses. The default is `short`. */
+  mode?: "short" | "long";
+  /** Rounds of tool calls before `onLimit`. The default is 10, and 1,000 in long mode. */
+  maxIterations?: number;
+  /** `pause` and ask a person (the default), fail with an `error`, `stop`, or `finalize` with one forced answer. */
+  onLimit?: "pause" | "error" | "stop" | "finalize";
+  /** Rounds between checkpoints in long mode. The default is 10. */
+  internalWindow?: number;
+  /** Windows in a row without progress before a pause. The default is 2. */
+  noProgressWindows?: number;
+  /** Windows in a row of partial progress before a pause. The default is 3. */
+  partialWindowLimit?: number;
+  /** Unreadable checkpoint verdicts in a row before a pause. The default is 2. */
+  checkpointParseFailureLimit?: number;
+  /** Says what is wrong with an answer, which is then sent back. */
+  check?: Check<OutputOf<Out>>;
+  /** Has a model judge whether the task is done, at the cost of one more request for each answer. */
+  llmEvaluation?: boolean | { model?: ModelOption; criteria?: string };
+  /** Offers a todo list. On by default in long mode. */
+  todos?: boolean;
+  /** Offers a reader of the run's own trace. On by default in long mode, and otherwise once something has been cut. */
+  traceReader?: boolean;
+}
+
+const isSchema = either(is.object, is.function);
+
+export const reactRules: Rules<ReactOptions> = {
+  ...commonRules,
+  instructions: either(is.text, is.function),
+  input: isSchema,
+  prompt: either(isPrompt, [
+    (value) => typeof (value as { resource?: unknown })?.resource === "string",
+    "{ resource: name }",
+  ]),
+  output: isSchema,
+  demos: is.list,
+  protocol: oneOf("native", "text"),
+  toolChoice: oneOf("auto", "required"),
+  showFormat: oneOf("first", "last"),
+  sampling: is.object,
+  retry: is.object,
+  mode: oneOf("short", "long"),
+  maxIterations: [(value) => value === Infinity || is.count[0](value), is.count[1]],
+  onLimit: oneOf("pause", "error", "stop", "finalize"),
+  internalWindow: is.positiveCount,
+  noProgressWindows: is.positiveCount,
+  partialWindowLimit: is.positiveCount,
+  checkpointParseFailureLimit: is.positiveCount,
+  check: is.function,
+  llmEvaluation: either(is.flag, is.object),
+  todos: is.flag,
+  traceReader: is.flag,
+};

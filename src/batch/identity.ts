@@ -1,0 +1,61 @@
+// Which run a record is. Ids are `JOB/RECORD`, then `#2` for a second equal record and `!2` for a second try.
+import { fingerprint } from "../core/ids.ts";
+import type { Json } from "../core/json.ts";
+import type { Storage } from "../core/store.ts";
+import type { Opened } from "../engine/open.ts";
+
+export function idOfRecord(job: string, own: string | number): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: they may not be part of an id
+  return `${job}/${String(own).replace(/[%/#!~\x00-\x1f]/g, (character) => `%${character.charCodeAt(0).toString(16).padStart(2, "0")}`)}`;
+}
+
+export const idOfTry = (id: string, attempt: number): string => (attempt === 1 ? id : `${id}!${attempt}`);
+
+/**
+ * Names records by their content and by how many equal ones came before. The count is in the store: the nth equal record
+ * is the first whose run this pass has not met yet. Memory holds one bit for each run.
+ */
+export class ContentIds {
+  readonly #storage: Storage;
+  readonly #scope: string;
+  readonly #job: string;
+  /** Run numbers, 4,096 to a page. */
+  readonly #met = new Map<number, Uint8Array>();
+
+  constructor(storage: Storage, scope: string, job: string) {
+    this.#storage = storage;
+    this.#scope = scope;
+    this.#job = job;
+  }
+
+  async open(input: Json, open: (id: string) => Promise<Opened>): Promise<Opened> {
+    const stem = `${this.#job}/${fingerprint(input).slice(0, 20)}`;
+    const idOf = (nth: number): string => (nth === 1 ? stem : `${stem}#${nth}`);
+    const isMet = async (nth: number): Promise<boolean> => {
+      const row = await this.#storage.find({ scope: this.#scope, id: idOf(nth) });
+      return row !== undefined && this.#meet(row.no, false);
+    };
+    for (let nth = 1; ; ) {
+      const opened = await open(idOf(nth));
+      if (!this.#meet(opened.row.no, true)) return opened;
+      // Those met form an unbroken range from the first, so its end is found by doubling and halving.
+      let step = 1;
+      for (; await isMet(nth + step); step *= 2) nth += step;
+      for (step >>= 1; step > 0; step >>= 1) if (await isMet(nth + step)) nth += step;
+      nth++;
+    }
+  }
+
+  /** Whether the run had been met. With `mark`, it has been from now on. */
+  #meet(no: number, mark: boolean): boolean {
+    const index = Math.floor(no / 4096);
+    const page = this.#met.get(index) ?? new Uint8Array(512);
+    const [byte, bit] = [(no % 4096) >> 3, 1 << (no % 8)];
+    const met = ((page[byte] as number) & bit) !== 0;
+    if (mark) {
+      page[byte] = (page[byte] as number) | bit;
+      this.#met.set(index, page);
+    }
+    return met;
+  }
+}

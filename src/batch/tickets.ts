@@ -1,0 +1,139 @@
+// One record of a job: finding its run, running it, and trying it again.
+import { TreadleError } from "../core/errors.ts";
+import type { Result } from "../core/result.ts";
+import type { RunRow } from "../core/store.ts";
+import type { Binding, Engine } from "../engine/engine.ts";
+import type { Terms } from "../engine/io.ts";
+import type { Log } from "../engine/log.ts";
+import { type Opened, type Opening, openRun, refusal } from "../engine/open.ts";
+import { settle } from "../engine/settle.ts";
+import { type ContentIds, idOfTry } from "./identity.ts";
+import type { Row, Ticket } from "./job.ts";
+
+/** What all the records of a job share. */
+export interface JobTerms extends Pick<Terms, "budget" | "jobBudget"> {
+  engine: Engine;
+  contentIds: ContentIds;
+  /** Tries that a record gets in all, and whether one that has used them up gets another. */
+  tries: number;
+  retryFailed: boolean;
+  resultOf(log: Log): Promise<Result>;
+  reused(log: Log): void;
+}
+
+export async function ticketFor(
+  job: JobTerms,
+  binding: Binding,
+  record: unknown,
+  opening: Omit<Opening, "id">,
+  ownId?: string,
+): Promise<Ticket> {
+  const { engine } = job;
+  const open = (id: string): Promise<Opened> => openRun(engine, binding, { ...opening, id });
+  let opened = await (ownId === undefined ? job.contentIds.open(opening.input, open) : open(ownId));
+  const { id } = opened.row;
+  let attempt = 1;
+  // The latest try that an earlier pass made is the one that counts.
+  while (
+    (opened.conflict || hasFailed(opened.log)) &&
+    (await engine.storage.find({ scope: opening.scope, id: idOfTry(id, attempt + 1) }))
+  ) {
+    opened = await open(idOfTry(id, ++attempt));
+  }
+  const again = opened.conflict ? job.retryFailed : hasFailed(opened.log) && (job.retryFailed || attempt < job.tries);
+  if (again) opened = await open(idOfTry(id, ++attempt));
+
+  const ticket = new RecordTicket(job, binding, opened, attempt, record);
+  if (opened.conflict) {
+    const message = `${opened.conflict.message} If the record was edited, retry the failed records, or start the job afresh.`;
+    return finished({ ...refusal(opened.row.id, { ...opened.conflict, message }), input: record });
+  }
+  if (opened.log?.ended) {
+    job.reused(opened.log);
+    ticket.row = { ...(await job.resultOf(opened.log)), input: record };
+  }
+  return ticket;
+}
+
+/** The ticket of a record that has no run. */
+export function finished(row: Row): Ticket {
+  const same = async (): Promise<Row> => row;
+  return { row, run: same, reread: same, shed: () => {} };
+}
+
+function hasFailed(log: Log | undefined): boolean {
+  return log?.ended?.status === "failed";
+}
+
+class RecordTicket implements Ticket {
+  row: Row | undefined;
+  readonly #job: JobTerms;
+  readonly #binding: Binding;
+  /** The run's row, or only its number once the ticket has been shed. */
+  #run: RunRow | number;
+  #attempt: number;
+  #record: { value: unknown } | undefined;
+  readonly #isNew: boolean;
+
+  constructor(job: JobTerms, binding: Binding, { row, log }: Opened, attempt: number, record: unknown) {
+    this.#job = job;
+    this.#binding = binding;
+    this.#run = row;
+    this.#attempt = attempt;
+    this.#record = { value: record };
+    this.#isNew = log === undefined;
+  }
+
+  async run(): Promise<Row> {
+    const { engine, jobBudget, budget, tries } = this.#job;
+    for (let row = await this.#stored(); ; ) {
+      const terms: Terms = {
+        binding: this.#binding,
+        jobBudget,
+        given: this.#record?.value,
+        budget: this.#isNew ? undefined : budget,
+      };
+      const log = await settle(engine, row, terms);
+      if (!hasFailed(log) || this.#attempt >= tries || log.ended?.reason?.code === "invalid_input")
+        return this.#rowOf(log);
+      const id = idOfTry(row.id.replace(/!\d+$/, ""), ++this.#attempt);
+      const { scope, job, key } = row;
+      const { input, context } = log.started;
+      ({ row } = await openRun(engine, this.#binding, {
+        scope,
+        id,
+        job: job ?? undefined,
+        key: key ?? undefined,
+        input,
+        context,
+        budget,
+      }));
+      this.#run = row;
+    }
+  }
+
+  shed(): void {
+    this.row = undefined;
+    this.#record = undefined;
+    if (typeof this.#run !== "number") this.#run = this.#run.no;
+  }
+
+  async reread(): Promise<Row> {
+    return this.#rowOf(await this.#job.engine.read(await this.#stored()));
+  }
+
+  async #rowOf(log: Log): Promise<Row> {
+    const input = this.#record ? this.#record.value : log.started.input;
+    return { ...(await this.#job.resultOf(log)), input };
+  }
+
+  async #stored(): Promise<RunRow> {
+    const row = typeof this.#run === "number" ? await this.#job.engine.storage.find(this.#run) : this.#run;
+    if (!row)
+      throw new TreadleError(
+        "run_not_found",
+        "A run of this job was deleted while the job was going on. Run the job again.",
+      );
+    return row;
+  }
+}

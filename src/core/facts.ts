@@ -1,0 +1,95 @@
+// Facts are a stored format. Add types and optional fields freely; any other change needs a new format version.
+import type { Json, JsonObject } from "./json.ts";
+import type { Message } from "./messages.ts";
+import type { Reason } from "./result.ts";
+import type { Decision, ReviewRequest } from "./review.ts";
+import type { Budget, Charge, Usage } from "./usage.ts";
+
+/** A fact of any program. */
+export interface Fact {
+  type: string;
+  at: number;
+}
+
+export type Stamped<Body> = Body & { at: number };
+
+/** The facts that every run has, whatever its program. */
+export type RunFact = Started | Claimed | ReviewRequested | Decided | ChildAdvanced | Paused | Ended | Signal;
+
+export interface Started {
+  type: "started";
+  program: string;
+  /** Unique beyond this store, for idempotency keys. */
+  uid: string;
+  input: Json;
+  context?: JsonObject;
+  /** Earlier messages that the run is seeded with. */
+  messages?: Message[];
+  budget?: Budget;
+}
+
+/** A process took the run up. */
+export interface Claimed {
+  type: "claimed";
+  /** A fingerprint of the agent's definition. */
+  version?: string;
+  /** Replaces the run's budget. */
+  budget?: Budget;
+}
+
+export interface ReviewRequested {
+  type: "review_requested";
+  request: ReviewRequest;
+  /** A fingerprint of the tool that an approval would be for. */
+  binding?: string;
+}
+
+export interface Decided {
+  type: "decided";
+  reviewId: string;
+  decision: Decision;
+  decidedAt: number;
+  /** Nobody decided before the deadline. */
+  expired?: true;
+}
+
+/** How far a child run has come. The figures are totals, so a lost one is made good by the next. */
+export interface ChildAdvanced {
+  type: "child_advanced";
+  /** The call or request that the child serves. */
+  callId: string;
+  no: number;
+  id: string;
+  length: number;
+  usage: Usage;
+  toolCalls: number;
+  /** The requests that it has parked on. */
+  reviews?: ReviewRequest[];
+}
+
+/** The run was put down, and can be taken up again. */
+export interface Paused {
+  type: "paused";
+  status: "waiting_for_review" | "failed";
+  reason: Reason;
+}
+
+export interface Ended {
+  type: "ended";
+  status: "completed" | "stopped" | "failed" | "cancelled";
+  /** Left out when it is the text of the last reply. */
+  output?: Json;
+  /** What the output schema was given, if it made a value that JSON cannot hold. */
+  raw?: Json;
+  reason?: Reason;
+}
+
+/** Posted to a run's inbox. `woken` says that one of its descendants has mail. */
+export type Signal = { type: "cancel_requested"; reason?: string } | { type: "woken"; reviewId?: string };
+
+/** The fields by which a fact of any program counts against budgets. */
+export interface Spending {
+  charge?: Charge;
+  /** 1 when a tool call first starts. */
+  attempt?: number;
+}

@@ -1,0 +1,66 @@
+import type { DeltaBody, EventBody } from "./events.ts";
+import type { Fact, RunFact, Stamped, Started } from "./facts.ts";
+import type { Json } from "./json.ts";
+import type { Reason, Result, Work } from "./result.ts";
+import type { ReviewRequest } from "./review.ts";
+import type { RunRow } from "./store.ts";
+import type { Budget } from "./usage.ts";
+
+/** The half of a program that reads a log. It needs no agent, so any process can show any run. */
+export interface Reader<State = unknown, Body = { type: string }> {
+  start(): State;
+  /** Updates the state in constant time, without I/O or user code. `position` is the fact's place in the log. */
+  fold(state: State, fact: Stamped<Body | RunFact>, position: number): void;
+  /** The events of a fact that has just been folded. */
+  events(state: State, fact: Stamped<Body | RunFact>): EventBody[];
+  /** The program's part of the result. `output` stands in where the ending holds none. */
+  report(state: State): Pick<Work, "iterations" | "toolCalls" | "trace"> & { output?: Json };
+}
+
+/** The half of a program that moves a run on. One is made for each claim. */
+export interface Actor<Command extends { id: string } = { id: string }> {
+  /** The commands now due, those in flight included. Does no I/O. When none is due, the run parks. */
+  decide(): readonly Command[];
+  /** Does one command. Unless it halts or was aborted, it records something that makes the command no longer due. */
+  perform(command: Command): Promise<void>;
+}
+
+/** All that a command may do to its run. */
+export interface Io<State = unknown, Body = { type: string }> {
+  readonly run: RunRow;
+  /** The run itself, or the one at the top if this is a child. */
+  readonly top: RunRow;
+  readonly started: Started;
+  /** The input as it was given, if that was in this process. The log holds only its JSON form. */
+  readonly given: unknown;
+  readonly state: State;
+  /** The budget that is stored with the run. */
+  readonly budget: Budget | undefined;
+  /** Aborts when the run is cancelled. */
+  readonly cancelled: AbortSignal;
+  /** Aborts then too, and when the runtime closes. It is for work that is safe to drop, such as a model request. */
+  readonly stopping: AbortSignal;
+  /** Whether anyone may be watching deltas. */
+  readonly watched: boolean;
+  /** Folds a fact at once. It is stored by the next commit. */
+  record(fact: Body | RunFact): void;
+  /** Resolves when all that was recorded is stored. */
+  commit(): Promise<void>;
+  emit(delta: DeltaBody): void;
+  /** Starts nothing more, and puts the run down as failed but resumable. */
+  halt(reason: Reason): void;
+  /** Runs `start` at once if the budgets have room for a call of this kind, and otherwise halts. */
+  spend(kind: "model" | "tool", start: () => void): Promise<boolean>;
+  askPerson(request: Question, binding?: string): void;
+  value(name: string): Promise<Json | undefined>;
+  /** Sets a named value with the next commit. `undefined` removes it. */
+  setValue(name: string, value: Json | undefined): void;
+  /** Keeps a value, named by its content, for as long as this run exists. */
+  keep(name: string, value: Json): void;
+  /** The earlier runs of this run's key, newest first. */
+  earlier(): AsyncIterable<{ no: number; facts: Fact[] }>;
+  /** Advances the child run that serves a call. Resolves to its result if it ended; otherwise this run waits too. */
+  child(callId: string, agent: object, input: Json, options?: Pick<Started, "messages">): Promise<Result | undefined>;
+}
+
+export type Question = Omit<ReviewRequest, "id" | "runId" | "agent" | "scope" | "requestedAt" | "childRunId">;

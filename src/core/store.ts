@@ -1,0 +1,163 @@
+import type { Fact } from "./facts.ts";
+import type { Json } from "./json.ts";
+import type { Reason, Status } from "./result.ts";
+import type { ReviewRequest } from "./review.ts";
+import type { Usage } from "./usage.ts";
+
+declare const opaque: unique symbol;
+
+/** Where runs are kept. Make one with `memory()` or `sqlite(path)`. */
+export interface Store {
+  readonly [opaque]: true;
+}
+
+/** What every store does. A write is durable once its promise resolves, and is applied whole or not at all. */
+export interface Storage {
+  /** Names this store's claims. They hold while its process lives and the store is open. */
+  readonly owner: string;
+  /** Adds a run with its first facts, unless its id is taken in that scope. */
+  admit(run: NewRun, facts: readonly Fact[]): Promise<{ row: RunRow; created: boolean }>;
+  /** Takes a run that has no live owner and is the oldest unended one of its key. */
+  claim(no: number, options?: ClaimOptions): Promise<Claim>;
+  /** Whether a live process has claimed the run. */
+  isOwned(no: number): Promise<boolean>;
+  /** Throws `claim_lost` if the epoch is stale. Resolves to false, with nothing written, if a parking run has mail. */
+  commit(change: Change): Promise<boolean>;
+  /** Delivers all the letters, or none if the first one's id is already in its inbox or its run has ended. */
+  post(letters: readonly Posting[]): Promise<boolean>;
+  /** The facts from a position on. */
+  read(no: number, from?: number): Promise<Fact[]>;
+  /** The letters from a position on. Those already taken stay, so that their ids stay used. */
+  inbox(no: number, from?: number): Promise<Letter[]>;
+  find(run: number | { scope: string; id: string }): Promise<RunRow | undefined>;
+  list(query: RunQuery): Promise<RunRow[]>;
+  value(name: string): Promise<Json | undefined>;
+  /** Calls back when the run may have changed, in this process or another. `mail` is false if its inbox did not. */
+  watch(no: number, listener: (mail: boolean) => void): () => void;
+  /** Removes all the runs, or none if one has a live owner. */
+  delete(nos: readonly number[]): Promise<boolean>;
+  /** Gives up this store's claims and files. Using it again reopens it. */
+  close(): Promise<void>;
+}
+
+export interface NewRun {
+  /** The empty string is the default scope. */
+  scope: string;
+  id: string;
+  agent: string;
+  job: string | null;
+  key: string | null;
+  parent: number | null;
+}
+
+export interface RunRow extends NewRun {
+  /** The order of admission. A number is never used twice. */
+  no: number;
+  status: Status;
+  ended: boolean;
+  owner: string | null;
+  epoch: number;
+  /** Facts in the log. */
+  length: number;
+  /** Letters in the inbox, and how many of them the log has taken. */
+  posted: number;
+  taken: number;
+  /** The earliest deadline of its open requests. */
+  wakeAt: number | null;
+  createdAt: number;
+  updatedAt: number;
+  summary: Summary | null;
+}
+
+/** What listings show of a run, as of when it was last put down. */
+export interface Summary {
+  usage: Usage;
+  reason?: Reason;
+  reviews?: ReviewRequest[];
+}
+
+export interface ClaimOptions {
+  /** Ignores the key's order, which is only right for a run that is about to be cancelled. */
+  outOfTurn?: boolean;
+}
+
+export type Claim =
+  { kind: "claimed"; row: RunRow } | { kind: "ended" | "owned" | "gone" } | { kind: "behind"; head: RunRow };
+
+export interface Change {
+  run?: RunChange;
+  /** Named values to set. `undefined` removes one. */
+  set?: readonly (readonly [name: string, value: Json | undefined])[];
+  /** Numbers to add to the fields of a named value. */
+  add?: readonly (readonly [name: string, amounts: Readonly<Record<string, number>>])[];
+}
+
+export interface RunChange {
+  no: number;
+  epoch: number;
+  facts: readonly Fact[];
+  taken: number;
+  /** Values named by their content. Each is stored once, and deleted with the last run that keeps it. */
+  keep?: readonly (readonly [name: string, value: Json])[];
+  /** Gives up the claim. */
+  release?: Release;
+}
+
+export interface Release {
+  status: Status;
+  ended: boolean;
+  wakeAt: number | null;
+  summary: Summary;
+}
+
+export interface Letter {
+  id: string;
+  fact: Fact;
+}
+
+export interface Posting extends Letter {
+  no: number;
+}
+
+/** Every field narrows the listing. Rows come oldest first, unless `newestFirst`. */
+export interface RunQuery {
+  scope?: string;
+  agent?: string;
+  job?: string;
+  key?: string;
+  /** `null` lists the runs that have no parent. */
+  parent?: number | null;
+  status?: Status;
+  ended?: boolean;
+  /** Only runs with a deadline, the earliest first. */
+  waking?: boolean;
+  after?: number;
+  before?: number;
+  newestFirst?: boolean;
+  limit: number;
+}
+
+const STORAGE = Symbol.for("treadle.storage");
+
+export function asStore(storage: Storage): Store {
+  return { [STORAGE]: storage } as unknown as Store;
+}
+
+export function isStore(value: unknown): value is Store {
+  return typeof value === "object" && value !== null && STORAGE in value;
+}
+
+export function storageOf(store: Store): Storage {
+  return (store as unknown as { [STORAGE]: Storage })[STORAGE];
+}
+
+/** Every row of a listing, fetched a page at a time. */
+export async function* eachRun(storage: Storage, query: Omit<RunQuery, "limit">, limit = 200): AsyncGenerator<RunRow> {
+  for (let page: RunQuery = { ...query, limit }; ; ) {
+    const rows = await storage.list(page);
+    yield* rows;
+    const last = rows[limit - 1];
+    if (!last) return;
+    page = query.newestFirst ? { ...page, before: last.no } : { ...page, after: last.no };
+  }
+}

@@ -1,0 +1,146 @@
+import { isTreadleError, messageOf } from "../core/errors.ts";
+import type { Ended, Paused, Stamped } from "../core/facts.ts";
+import type { Actor } from "../core/program.ts";
+import type { Reason } from "../core/result.ts";
+import type { Release, RunRow } from "../core/store.ts";
+import { Bell } from "./bell.ts";
+import { cancelChildren } from "./children.ts";
+import type { Engine } from "./engine.ts";
+import { RunIo, type Terms } from "./io.ts";
+import type { Log } from "./log.ts";
+
+const INTERRUPTED: Reason = {
+  code: "interrupted",
+  message: "The process stopped before the run had finished. Run it again to go on from here.",
+};
+
+/** The only driver. It takes a claimed run as far as it will go, and gives the claim up. */
+export async function advance(engine: Engine, row: RunRow, terms: Terms): Promise<Log> {
+  const log = await engine.read(row);
+  const io = new RunIo(engine, log, terms);
+  const { storage } = engine;
+  const before = { paused: log.paused, length: log.length };
+  const inFlight = new Set<string>();
+  const bell = new Bell();
+  let actor: Actor | undefined;
+  let mail = true;
+  let lateCommit: NodeJS.Immediate | undefined;
+  let thrown: { error: unknown } | undefined;
+
+  const fail = (error: unknown): void => {
+    thrown ??= { error };
+    io.stop(reasonOf(error, terms));
+  };
+  const unwatch = storage.watch(row.no, (hasMail) => {
+    mail ||= hasMail;
+    if (hasMail) bell.ring();
+  });
+  const unlisten = engine.whenClosing(() => io.stop(INTERRUPTED));
+
+  async function takeMail(): Promise<void> {
+    mail = false;
+    for (const { fact } of await storage.inbox(row.no, io.writer.taken)) {
+      io.writer.taken++;
+      if (!log.ended) io.record({ ...fact });
+    }
+    if (!log.cancellation || io.cancelled.aborted) return;
+    io.cancel();
+    await cancelChildren(io, false);
+  }
+
+  function start(doer: Actor, command: { id: string }): void {
+    const done = (): void => {
+      inFlight.delete(command.id);
+      bell.ring();
+    };
+    inFlight.add(command.id);
+    doer.perform(command).then(done, (error) => {
+      if (!io.stopping.aborted || error !== io.stopping.reason) fail(error);
+      done();
+    });
+  }
+
+  function commitLate(): void {
+    lateCommit = undefined;
+    if (inFlight.size > 0) io.commit().catch(fail);
+  }
+
+  const going = (): boolean => !io.halted && !log.cancellation && !log.ended;
+
+  try {
+    io.record({ type: "claimed", version: terms.binding?.version, budget: terms.budget });
+    for (;;) {
+      if (mail) await takeMail().catch(fail);
+      if (!actor && going()) actor = (await terms.binding?.act(io).catch(fail)) ?? undefined;
+      if (actor && going()) for (const command of actor.decide()) if (!inFlight.has(command.id)) start(actor, command);
+      if (inFlight.size === 0) {
+        if (await putDown(io, terms.budget || log.length > before.length + 1 ? undefined : before.paused)) break;
+        mail = true;
+        continue;
+      }
+      // A command commits before it acts, and takes along what has just settled. This is for when none does so at once.
+      lateCommit ??= setImmediate(commitLate);
+      await bell.wait();
+    }
+  } catch (error) {
+    const summary = { usage: log.usage, reason: reasonOf(error, terms) };
+    await io.writer.abandon({ status: "failed", ended: false, wakeAt: null, summary });
+    throw thrown?.error ?? error;
+  } finally {
+    clearImmediate(lateCommit);
+    unwatch();
+    unlisten();
+  }
+  if (thrown) throw thrown.error;
+  return log;
+}
+
+/** Ends or parks the run. Resolves to false if mail came first. `unchanged` is its last pause, if nothing has happened since. */
+async function putDown(io: RunIo, unchanged: Paused | undefined): Promise<boolean> {
+  const { log, writer } = io;
+  if (log.cancellation || (log.ended && log.children.size > 0)) await cancelChildren(io, true);
+  if (log.cancellation && !log.ended) {
+    const reason = { code: "cancelled", message: log.cancellation.reason ?? "The run was cancelled." };
+    io.record<Ended>({ type: "ended", status: "cancelled", reason });
+  }
+  const usage = { ...log.usage };
+  if (log.ended) {
+    return writer.commit({
+      status: log.ended.status,
+      ended: true,
+      wakeAt: null,
+      summary: { usage, reason: log.ended.reason },
+    });
+  }
+
+  const pause = pauseOf(io);
+  const reviews = log.reviews();
+  const wakeAt = Math.min(...reviews.map((request) => request.deadline ?? Infinity));
+  const release: Release = {
+    status: pause.status,
+    ended: false,
+    wakeAt: wakeAt === Infinity ? null : wakeAt,
+    summary: { usage, reason: pause.reason, ...(reviews.length > 0 && { reviews }) },
+  };
+  // Looking in on a parked run leaves its log as it was.
+  const parked =
+    unchanged?.status === "waiting_for_review" && pause.status === unchanged.status
+      ? await writer.restore(release, unchanged)
+      : await writer.commit(release, pause);
+  if (parked && release.wakeAt !== null) io.engine.onDeadline?.(release.wakeAt);
+  return parked;
+}
+
+/** A run with an open request is waiting even if it also halted, so that the request stays in sight. */
+function pauseOf({ log, halted }: RunIo): Stamped<Paused> {
+  const [request] = log.reviews();
+  const at = Date.now();
+  if (!request) return { type: "paused", status: "failed", reason: halted ?? INTERRUPTED, at };
+  const reason = request.reason ?? { code: "review_required", message: request.message };
+  return { type: "paused", status: "waiting_for_review", reason, at };
+}
+
+function reasonOf(error: unknown, { binding }: Terms): Reason {
+  const message = messageOf(error);
+  return { code: isTreadleError(error) ? error.code : "internal_error", message: binding?.scrub(message) ?? message };
+}

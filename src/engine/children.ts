@@ -1,0 +1,65 @@
+import { TreadleError } from "../core/errors.ts";
+import type { Stamped, Started } from "../core/facts.ts";
+import type { Json } from "../core/json.ts";
+import type { Result } from "../core/result.ts";
+import { eachRun } from "../core/store.ts";
+import type { Binding } from "./engine.ts";
+import { requestCancel } from "./inbox.ts";
+import type { RunIo } from "./io.ts";
+import { settle } from "./settle.ts";
+
+const MAX_DEPTH = 16;
+
+/** A child is advanced by the command that it serves, so it needs no key, slot or lookup by name of its own. */
+export async function advanceChild(
+  io: RunIo,
+  callId: string,
+  agent: object,
+  input: Json,
+  { messages }: Pick<Started, "messages"> = {},
+): Promise<Result | undefined> {
+  const { engine, run, started } = io;
+  if (io.lineage().length > MAX_DEPTH) {
+    throw new TreadleError("too_deep", `Agents may call one another ${MAX_DEPTH} levels deep, and no more.`);
+  }
+  const binding = await (io.terms.binding as Binding).child(agent, io);
+  const first: Stamped<Started> = {
+    type: "started",
+    at: Date.now(),
+    program: binding.program,
+    uid: `${started.uid}-${callId}`,
+    input: binding.scrub(input),
+    context: started.context,
+    messages,
+  };
+  const id = `${run.id}~${callId}`;
+  const child = { scope: run.scope, id, agent: binding.name, job: null, key: null, parent: run.no };
+  const { row } = await engine.storage.admit(child, [first]);
+  if (row.parent !== run.no)
+    throw new TreadleError("id_conflict", `The id "${id}" is needed for a child run, and is taken.`);
+  if (row.agent !== binding.name) {
+    throw new TreadleError("wrong_agent", `Run "${id}" belongs to the agent "${row.agent}", not "${binding.name}".`);
+  }
+  if (io.log.cancellation) await requestCancel(engine, row);
+
+  for (;;) {
+    const { wakes } = io.log;
+    const log = await settle(engine, row, { binding, parent: { io, callId } });
+    const waiting = !log.ended && log.paused?.status === "waiting_for_review";
+    // A decision that came just as the child parked must not be left unread.
+    if (waiting && io.log.wakes !== wakes) continue;
+    io.recordChild(callId, log, log.length, waiting ? log.reviews() : undefined);
+    if (log.ended) return log.result();
+    if (!waiting) io.halt(log.standing().reason as NonNullable<Result["reason"]>);
+    return undefined;
+  }
+}
+
+/** Asks every unended child to cancel. With `andWait`, also ends those that nobody is advancing. */
+export async function cancelChildren({ engine, run, log }: RunIo, andWait: boolean): Promise<void> {
+  for await (const row of eachRun(engine.storage, { parent: run.no })) {
+    if (row.ended) continue;
+    await requestCancel(engine, row, log.cancellation?.reason);
+    if (andWait) await settle(engine, row, {});
+  }
+}

@@ -1,0 +1,152 @@
+import type { EventBody, RunEvent } from "../core/events.ts";
+import type { Fact, RunFact } from "../core/facts.ts";
+import type { RunRow } from "../core/store.ts";
+import { Bell } from "./bell.ts";
+import type { DeltaListener, Engine } from "./engine.ts";
+import { Log } from "./log.ts";
+
+/** A reader that falls this far behind loses deltas. It loses no stored event, and those hold the whole text. */
+const MAX_WAITING_DELTAS = 10_000;
+
+/** Reads a log as events, with those of its children in their places. */
+class Narrator {
+  readonly #engine: Engine;
+  readonly #row: RunRow;
+  readonly #parentRunId: string | undefined;
+  readonly #children = new Map<number, Narrator>();
+  /** Facts of a child that were read before its parent got to them, the next one last. */
+  #ahead: Fact[] = [];
+  log: Log | undefined;
+
+  constructor(engine: Engine, row: RunRow, parentRunId?: string) {
+    this.#engine = engine;
+    this.#row = row;
+    this.#parentRunId = parentRunId;
+  }
+
+  get position(): number {
+    return this.log?.length ?? 0;
+  }
+
+  unread(): Promise<Fact[]> {
+    return this.#engine.storage.read(this.#row.no, this.position);
+  }
+
+  async tell(stored: Fact): Promise<RunEvent[]> {
+    this.log ??= new Log(this.#row, stored, this.#engine.readers);
+    const { log } = this;
+    const fact = stored as RunFact;
+    log.fold(stored);
+    if (fact.type === "child_advanced") return this.#tellChild(fact.no, fact.length);
+    const about = { runId: this.#row.id, ...(this.#parentRunId && { parentRunId: this.#parentRunId }), at: stored.at };
+    return [...log.reader.events(log.state, stored), ...this.#ownEvents(log, fact)].map((body) => ({
+      ...body,
+      ...about,
+    }));
+  }
+
+  #ownEvents(log: Log, fact: RunFact): EventBody[] {
+    const isChild = this.#parentRunId !== undefined;
+    switch (fact.type) {
+      case "started":
+        return [{ type: isChild ? "CHILD_RUN_STARTED" : "RUN_STARTED", agent: this.#row.agent, input: fact.input }];
+      case "decided": {
+        const { reviewId, decision, decidedAt, expired = false } = fact;
+        return [{ type: "REVIEW_DECIDED", reviewId, decision, decidedAt, expired }];
+      }
+      case "paused": {
+        if (isChild) return [];
+        const finished: EventBody = { type: "RUN_FINISHED", result: log.result() };
+        return fact.status === "failed"
+          ? [finished]
+          : [{ type: "AGENT_PAUSED_FOR_REVIEW", reviews: log.reviews() }, finished];
+      }
+      case "ended":
+        return [{ type: isChild ? "CHILD_RUN_FINISHED" : "RUN_FINISHED", result: log.result() }];
+      default:
+        return [];
+    }
+  }
+
+  async #tellChild(no: number, length: number): Promise<RunEvent[]> {
+    let child = this.#children.get(no);
+    if (!child) {
+      const row = await this.#engine.storage.find(no);
+      if (!row) return [];
+      child = new Narrator(this.#engine, row, this.#row.id);
+      this.#children.set(no, child);
+    }
+    const events: RunEvent[] = [];
+    while (child.position < length) {
+      if (child.#ahead.length === 0) child.#ahead = (await child.unread()).reverse();
+      const fact = child.#ahead.pop();
+      if (!fact) break;
+      events.push(...(await child.tell(fact)));
+    }
+    return events;
+  }
+}
+
+/** A run's events as they happen. It listens from the moment it is made, until its iteration ends. */
+export class Feed implements AsyncIterable<RunEvent> {
+  readonly #narrator: Narrator;
+  readonly #bell = new Bell();
+  readonly #stopListening: (() => void)[];
+  readonly #isOver: (log: Log) => Promise<boolean> | boolean;
+  #deltas: { position: number; event: RunEvent }[] = [];
+  #changed = true;
+  #finishing = false;
+  /** The `seq` of the last stored event. */
+  seq = 0;
+
+  constructor(engine: Engine, row: RunRow, isOver: (log: Log) => Promise<boolean> | boolean) {
+    this.#narrator = new Narrator(engine, row);
+    this.#isOver = isOver;
+    const { listeners } = engine.local;
+    const onDelta: DeltaListener = (position, event) => {
+      if (this.#deltas.length < MAX_WAITING_DELTAS) this.#deltas.push({ position, event });
+      this.#bell.ring();
+    };
+    const mine = listeners.get(row.no) ?? new Set();
+    listeners.set(row.no, mine.add(onDelta));
+    this.#stopListening = [
+      () => mine.delete(onDelta) && mine.size === 0 && listeners.delete(row.no),
+      engine.storage.watch(row.no, () => {
+        this.#changed = true;
+        this.#bell.ring();
+      }),
+    ];
+  }
+
+  /** Ends the iteration once what is stored by now has been read. */
+  readonly finish = (): void => {
+    this.#finishing = true;
+    this.#changed = true;
+    for (const stop of this.#stopListening) stop();
+    this.#bell.ring();
+  };
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<RunEvent> {
+    const narrator = this.#narrator;
+    try {
+      for (;;) {
+        const [finishing, changed] = [this.#finishing, this.#changed];
+        this.#changed = false;
+        for (const fact of changed ? await narrator.unread() : []) {
+          if (this.#deltas.length > 0) yield* this.#dueDeltas();
+          for (const event of await narrator.tell(fact)) yield Object.assign(event, { seq: ++this.seq });
+        }
+        yield* this.#dueDeltas();
+        if (finishing || !narrator.log || (changed && (await this.#isOver(narrator.log)))) return;
+        await this.#bell.wait();
+      }
+    } finally {
+      this.finish();
+    }
+  }
+
+  #dueDeltas(): RunEvent[] {
+    const early = this.#deltas.findIndex(({ position }) => position > this.#narrator.position);
+    return this.#deltas.splice(0, early === -1 ? this.#deltas.length : early).map(({ event }) => event);
+  }
+}

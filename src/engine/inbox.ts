@@ -1,0 +1,89 @@
+// What reaches a run from outside. It is stored first; whoever next advances the run reads it.
+import type { Decided, RunFact, Signal, Stamped } from "../core/facts.ts";
+import { toJson } from "../core/json.ts";
+import { answers, type Decision, type DecisionOutcome, type ReviewRequest } from "../core/review.ts";
+import type { Posting, RunRow } from "../core/store.ts";
+import type { Engine } from "./engine.ts";
+
+/** A decision and its deadline use the same id, so only the first of them is delivered. */
+const letterId = (reviewId: string): string => `decision:${reviewId}`;
+
+/** A request's id starts with the number of the run that asks. */
+function askerOf(reviewId: string): number | undefined {
+  const no = /^(\d{1,15})-\w+$/.exec(reviewId)?.[1];
+  return no === undefined ? undefined : Number(no);
+}
+
+/** Posts a letter, and with it one that wakes each of the run's ancestors. */
+async function deliver({ storage }: Engine, row: RunRow, id: string, body: Decided | Signal): Promise<boolean> {
+  const at = Date.now();
+  const letters: Posting[] = [{ no: row.no, id, fact: { ...body, at } }];
+  for (let { parent } = row; parent !== null; parent = (await storage.find(parent))?.parent ?? null) {
+    const woken: Stamped<Signal> = { type: "woken", at, reviewId: body.type === "decided" ? body.reviewId : undefined };
+    letters.push({ no: parent, id: `woken:${row.no}:${id}`, fact: woken });
+  }
+  return storage.post(letters);
+}
+
+export function requestCancel(engine: Engine, row: RunRow, reason?: string): Promise<boolean> {
+  return deliver(engine, row, "cancel", { type: "cancel_requested", reason });
+}
+
+/** The request with this id, whether or not it is still open. */
+export async function findRequest(
+  { storage }: Engine,
+  reviewId: string,
+): Promise<{ row: RunRow; request: ReviewRequest } | undefined> {
+  const no = askerOf(reviewId);
+  const row = no === undefined ? undefined : await storage.find(no);
+  for (const fact of row ? ((await storage.read(row.no)) as RunFact[]) : []) {
+    if (row && fact.type === "review_requested" && fact.request.id === reviewId) return { row, request: fact.request };
+  }
+  return undefined;
+}
+
+export async function decide(
+  engine: Engine,
+  reviewId: string,
+  decision: unknown,
+  scope?: string,
+): Promise<DecisionOutcome> {
+  const found = await findRequest(engine, reviewId);
+  if (!found || (scope !== undefined && found.row.scope !== scope)) return "invalid";
+  const { row, request } = found;
+  if (!answers(request.kind, decision)) return "invalid";
+  const decided: Decided = { type: "decided", reviewId, decision: toJson(decision) as Decision, decidedAt: Date.now() };
+  const cancelled = (await engine.storage.inbox(row.no)).some((letter) => letter.id === "cancel");
+  if (isOverdue(request)) await expire(engine, row, request);
+  else if (!cancelled && (await deliver(engine, row, letterId(reviewId), decided))) return "applied";
+
+  const earlier = (await engine.storage.inbox(row.no)).find((letter) => letter.id === letterId(reviewId));
+  return earlier && !(earlier.fact as Stamped<Decided>).expired ? "already_decided" : "expired";
+}
+
+function isOverdue({ deadline }: ReviewRequest): boolean {
+  return deadline !== undefined && deadline <= Date.now();
+}
+
+function expire(engine: Engine, row: RunRow, { id, kind, deadline }: ReviewRequest): Promise<boolean> {
+  const reason = "Nobody decided before the deadline.";
+  const decision: Decision = { decision: kind === "interrupted" ? "abandon" : "deny", reason };
+  const decidedAt = deadline as number;
+  return deliver(engine, row, letterId(id), { type: "decided", reviewId: id, decision, decidedAt, expired: true });
+}
+
+/** Denies those of a parked run's requests whose deadline has passed. */
+export async function expireOverdue(engine: Engine, row: RunRow): Promise<void> {
+  for (const request of row.summary?.reviews?.filter(isOverdue) ?? []) {
+    const asker = await engine.storage.find(askerOf(request.id) as number);
+    if (asker) await expire(engine, asker, request);
+  }
+}
+
+/** The requests of a parked run that can still be decided. */
+export async function openRequests({ storage }: Engine, row: RunRow): Promise<ReviewRequest[]> {
+  const unread = row.posted > row.taken ? await storage.inbox(row.no, row.taken) : [];
+  if (unread.some((letter) => letter.id === "cancel")) return [];
+  const decided = new Set(unread.map(({ fact }) => (fact as { reviewId?: string }).reviewId));
+  return (row.summary?.reviews ?? []).filter((request) => !decided.has(request.id) && !isOverdue(request));
+}

@@ -1,0 +1,185 @@
+import type { DeltaBody, RunEvent } from "../core/events.ts";
+import type { Fact, Started } from "../core/facts.ts";
+import { randomId } from "../core/ids.ts";
+import type { Json } from "../core/json.ts";
+import type { Io, Question } from "../core/program.ts";
+import type { Reason, Result } from "../core/result.ts";
+import type { ReviewRequest } from "../core/review.ts";
+import { eachRun, type RunRow } from "../core/store.ts";
+import type { Budget, Spend } from "../core/usage.ts";
+import { combine, jobSpendName, NO_SPEND, overspent } from "./budget.ts";
+import { advanceChild } from "./children.ts";
+import type { Binding, Engine } from "./engine.ts";
+import type { Log } from "./log.ts";
+import { Writer } from "./writer.ts";
+
+/** How a run is to be advanced. */
+export interface Terms {
+  /** Absent when the run is only to be cancelled. */
+  binding?: Binding;
+  given?: unknown;
+  /** Replaces the run's budget. */
+  budget?: Budget;
+  jobBudget?: Budget;
+  /** Streams the model's replies even before anyone listens. */
+  watched?: boolean;
+  parent?: { io: RunIo; callId: string };
+}
+
+/** A claimed run, as its commands see it. */
+export class RunIo implements Io {
+  readonly engine: Engine;
+  readonly log: Log;
+  readonly terms: Terms;
+  readonly writer: Writer;
+  readonly run: RunRow;
+  readonly top: RunRow;
+  readonly started: Started;
+  readonly given: unknown;
+  readonly state: unknown;
+  readonly #cancel = new AbortController();
+  readonly #stop = new AbortController();
+  halted: Reason | undefined;
+
+  constructor(engine: Engine, log: Log, terms: Terms) {
+    this.engine = engine;
+    this.log = log;
+    this.terms = terms;
+    this.writer = new Writer(engine.storage, log);
+    this.run = log.row;
+    this.top = terms.parent?.io.top ?? log.row;
+    this.started = log.started;
+    this.given = terms.given;
+    this.state = log.state;
+  }
+
+  get budget(): Budget | undefined {
+    return this.log.budget;
+  }
+
+  get cancelled(): AbortSignal {
+    return this.#cancel.signal;
+  }
+
+  get stopping(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  get watched(): boolean {
+    return Boolean(this.terms.watched || this.engine.local.listeners.has(this.run.no) || this.terms.parent?.io.watched);
+  }
+
+  cancel(): void {
+    const reason = new DOMException("The run was cancelled.", "AbortError");
+    this.#cancel.abort(reason);
+    this.#stop.abort(reason);
+  }
+
+  /** Halts, and drops the work that is safe to drop. */
+  stop(reason: Reason): void {
+    this.halt(reason);
+    this.#stop.abort(new DOMException(reason.message, "AbortError"));
+  }
+
+  halt(reason: Reason): void {
+    this.halted ??= reason;
+  }
+
+  record<Body extends { type: string }>(body: Body): void {
+    (body as Body & Fact).at = Date.now();
+    this.writer.record(body as Body & Fact);
+  }
+
+  async commit(): Promise<void> {
+    await this.writer.commit();
+    // The parent notes how far this run has come, so that its events and its spending pass through.
+    const { parent } = this.terms;
+    if (parent?.io.recordChild(parent.callId, this.log, this.writer.stored)) await parent.io.commit();
+  }
+
+  /** Returns false if there was nothing new to record. */
+  recordChild(callId: string, { row, usage, toolCalls }: Log, length: number, reviews?: ReviewRequest[]): boolean {
+    const known = this.log.children.get(callId);
+    if (known?.length === length && !known.reviews && !reviews) return false;
+    const progress = { no: row.no, id: row.id, length, usage: { ...usage }, toolCalls };
+    this.record({ type: "child_advanced", callId, ...progress, ...(reviews && { reviews }) });
+    return true;
+  }
+
+  emit(delta: DeltaBody): void {
+    const { parent } = this.terms;
+    const event: RunEvent = {
+      ...delta,
+      runId: this.run.id,
+      ...(parent && { parentRunId: parent.io.run.id }),
+      at: Date.now(),
+    };
+    for (const io of this.lineage()) {
+      for (const listener of this.engine.local.listeners.get(io.run.no) ?? []) listener(io.writer.stored, event);
+    }
+  }
+
+  /** This run, then its parent, and so on up. */
+  lineage(): RunIo[] {
+    return this.terms.parent ? [this, ...this.terms.parent.io.lineage()] : [this];
+  }
+
+  async spend(kind: "model" | "tool", start: () => void): Promise<boolean> {
+    if (this.terms.parent) await this.commit();
+    const lineage = this.lineage();
+    const top = lineage[lineage.length - 1] as RunIo;
+    const { jobBudget } = top.terms;
+    let reason = jobBudget && overspent("job", jobBudget, await top.#jobSpend(), kind);
+    for (const { log, terms } of lineage) {
+      const budget = log.budget ?? terms.binding?.budget;
+      reason ??= budget && overspent("run", budget, log.spend(Date.now()), kind);
+    }
+    if (reason) this.halt(reason);
+    if (this.halted || this.log.cancellation) return false;
+    start();
+    return true;
+  }
+
+  async #jobSpend(): Promise<Spend> {
+    const stored = await this.writer.value(jobSpendName(this.run.scope, this.run.job ?? ""));
+    return combine({ ...NO_SPEND, ...(stored as Partial<Spend>) }, this.writer.unstoredSpend(Date.now()), 1);
+  }
+
+  askPerson(question: Question, binding?: string): void {
+    const { top } = this;
+    const request: ReviewRequest = {
+      id: `${this.run.no}-${randomId(12)}`,
+      runId: top.id,
+      agent: top.agent,
+      ...(top.scope !== "" && { scope: top.scope }),
+      ...(top !== this.run && { childRunId: this.run.id }),
+      ...question,
+      requestedAt: Date.now(),
+    };
+    this.record({ type: "review_requested", request, binding });
+  }
+
+  value(name: string): Promise<Json | undefined> {
+    return this.writer.value(name);
+  }
+
+  setValue(name: string, value: Json | undefined): void {
+    this.writer.setValue(name, value);
+  }
+
+  keep(name: string, value: Json): void {
+    this.writer.keep(name, value);
+  }
+
+  async *earlier(): AsyncGenerator<{ no: number; facts: Fact[] }> {
+    const { scope, key, no } = this.run;
+    if (key === null) return;
+    for await (const row of eachRun(this.engine.storage, { scope, key, before: no, newestFirst: true }, 50)) {
+      yield { no: row.no, facts: await this.engine.storage.read(row.no) };
+    }
+  }
+
+  child(callId: string, agent: object, input: Json, options?: Pick<Started, "messages">): Promise<Result | undefined> {
+    return advanceChild(this, callId, agent, input, options);
+  }
+}

@@ -1,0 +1,146 @@
+import { TreadleError } from "../core/errors.ts";
+import type { ChildAdvanced, Ended, Fact, Paused, RunFact, Spending, Stamped, Started } from "../core/facts.ts";
+import { toJson } from "../core/json.ts";
+import type { Reader } from "../core/program.ts";
+import type { Reason, Result, Status } from "../core/result.ts";
+import type { ReviewRequest } from "../core/review.ts";
+import type { RunRow } from "../core/store.ts";
+import { addUsage, type Budget, noUsage, type Spend } from "../core/usage.ts";
+
+export type Readers = Readonly<Record<string, Reader>>;
+
+const UNDERWAY: Readonly<Record<"queued" | "running", Reason>> = {
+  queued: { code: "queued", message: "The run has not started. An earlier run of its key or thread may be waiting." },
+  running: { code: "running", message: "The run has started and has not finished." },
+};
+
+/** A run's facts, folded: what every run has, and beside it the state of the run's own program. */
+export class Log {
+  readonly row: RunRow;
+  readonly started: Started;
+  readonly reader: Reader;
+  readonly state: unknown;
+  readonly usage = noUsage();
+  readonly children = new Map<string, ChildAdvanced>();
+  readonly #requests = new Map<string, ReviewRequest>();
+  length = 0;
+  toolCalls = 0;
+  /** How many decisions have been made about its children. */
+  wakes = 0;
+  budget: Budget | undefined;
+  version: string | undefined;
+  cancellation: { reason?: string } | undefined;
+  paused: Paused | undefined;
+  ended: Ended | undefined;
+  #activeMs = 0;
+  #lastAt = 0;
+
+  /** Folds nothing yet: `first` only says which program the run belongs to. */
+  constructor(row: RunRow, first: Fact | undefined, readers: Readers) {
+    if (!first) throw new TreadleError("run_not_found", `Run "${row.id}" was deleted.`);
+    this.row = row;
+    this.started = first as Stamped<Started>;
+    const reader = readers[this.started.program];
+    if (!reader) {
+      throw new TreadleError(
+        "store_too_new",
+        `Run "${row.id}" is of a kind that this Treadle does not know. Upgrade it.`,
+      );
+    }
+    this.reader = reader;
+    this.state = reader.start();
+  }
+
+  static of(row: RunRow, facts: readonly Fact[], readers: Readers): Log {
+    const log = new Log(row, facts[0], readers);
+    for (const fact of facts) log.fold(fact);
+    return log;
+  }
+
+  fold(fact: Fact): void {
+    const { charge, attempt } = fact as Spending;
+    if (charge) addUsage(this.usage, charge);
+    if (attempt === 1) this.toolCalls++;
+    if (this.length > 0 && fact.type !== "claimed") this.#activeMs += Math.max(0, fact.at - this.#lastAt);
+    this.#lastAt = fact.at;
+    this.#foldOwn(fact as RunFact);
+    this.reader.fold(this.state, fact, this.length++);
+  }
+
+  #foldOwn(fact: RunFact): void {
+    switch (fact.type) {
+      case "started":
+        this.budget = fact.budget;
+        break;
+      case "claimed":
+        this.budget = fact.budget ?? this.budget;
+        this.version = fact.version ?? this.version;
+        this.paused = undefined;
+        break;
+      case "review_requested":
+        this.#requests.set(fact.request.id, fact.request);
+        break;
+      case "decided":
+        this.#requests.delete(fact.reviewId);
+        break;
+      case "child_advanced": {
+        const before = this.children.get(fact.callId);
+        if (before) addUsage(this.usage, before.usage, -1);
+        addUsage(this.usage, fact.usage);
+        this.toolCalls += fact.toolCalls - (before?.toolCalls ?? 0);
+        this.children.set(fact.callId, fact);
+        break;
+      }
+      case "woken":
+        this.wakes++;
+        break;
+      case "cancel_requested":
+        this.cancellation = fact;
+        break;
+      case "paused":
+        this.paused = fact;
+        break;
+      case "ended":
+        this.ended = fact;
+        break;
+    }
+  }
+
+  /** The requests that wait for a person, those of its children included. */
+  reviews(): ReviewRequest[] {
+    if (this.ended) return [];
+    return [...this.#requests.values(), ...[...this.children.values()].flatMap((child) => child.reviews ?? [])];
+  }
+
+  /** Give `now` to count the time since the last fact too. */
+  spend(now = this.#lastAt): Spend {
+    const activeMs = this.#activeMs + Math.max(0, now - this.#lastAt);
+    return { tokens: this.usage.totalTokens, cost: this.usage.cost ?? 0, toolCalls: this.toolCalls, activeMs };
+  }
+
+  standing(): { status: Status; reason?: Reason } {
+    const status = this.length > 1 ? "running" : "queued";
+    return this.ended ?? this.paused ?? { status, reason: UNDERWAY[status] };
+  }
+
+  result(): Result {
+    const { status, reason } = this.standing();
+    const { output: fallback, iterations, toolCalls, trace } = this.reader.report(this.state);
+    const answered = status === "completed" || status === "stopped";
+    const output = this.ended?.output === undefined ? fallback : this.ended.output;
+    return {
+      id: this.row.id,
+      status,
+      success: status === "completed",
+      ...(answered && output !== undefined && { output: toJson(output) }),
+      ...(reason && { reason }),
+      ...(status === "waiting_for_review" && { reviews: this.reviews() }),
+      ...(status === "failed" && !this.ended && { resumable: true }),
+      iterations,
+      toolCalls,
+      toolsUsed: [...new Set(toolCalls.map((call) => call.name))],
+      usage: { ...this.usage },
+      trace,
+    } as Result;
+  }
+}

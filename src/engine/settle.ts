@@ -1,0 +1,82 @@
+import type { RunRow } from "../core/store.ts";
+import { advance } from "./advance.ts";
+import { Bell } from "./bell.ts";
+import type { Engine } from "./engine.ts";
+import { expireOverdue } from "./inbox.ts";
+import type { Terms } from "./io.ts";
+import type { Log } from "./log.ts";
+
+/** A process that dies writes nothing, so one that follows it has to look. */
+const OWNER_CHECK_MS = 250;
+
+/**
+ * Resolves once the run has ended or has to wait. It is advanced here if it can be claimed, and followed if a live
+ * process has it. Runs ahead of it on its key are settled first.
+ */
+export function settle(engine: Engine, row: RunRow, terms: Terms): Promise<Log> {
+  if (row.ended) return engine.read(row);
+  if (row.key === null || !terms.binding) return engine.track(settleInTurn(engine, row, terms));
+
+  // Waiting for the run just ahead, when it is in this process, spares every run of a long queue a claim at each step.
+  const { lastOfKey } = engine.local;
+  const key = `${row.scope}\0${row.key}`;
+  const ahead = lastOfKey.get(key);
+  if (ahead && ahead.no >= row.no) return engine.track(settleInTurn(engine, row, terms));
+  const turn = (): Promise<Log> => settleInTurn(engine, row, terms);
+  const settled = (ahead ? ahead.settled.then(turn, turn) : turn()).finally(() => {
+    if (lastOfKey.get(key)?.no === row.no) lastOfKey.delete(key);
+  });
+  lastOfKey.set(key, { no: row.no, settled });
+  return engine.track(settled);
+}
+
+async function settleInTurn(engine: Engine, row: RunRow, terms: Terms): Promise<Log> {
+  const { advancing } = engine.local;
+  if (row.wakeAt !== null) await expireOverdue(engine, row);
+  while (!engine.closing || terms.parent) {
+    const underway = advancing.get(row.no);
+    if (underway) {
+      const log = await underway;
+      if (log && (log.ended || terms.binding)) return log;
+      continue;
+    }
+    let head: RunRow | undefined;
+    let owned = false;
+    const attempt = engine.storage
+      .claim(row.no, { outOfTurn: !terms.binding })
+      .then((claim) => {
+        owned = claim.kind === "owned";
+        if (claim.kind === "behind") head = claim.head;
+        return claim.kind === "claimed" ? advance(engine, claim.row, terms) : undefined;
+      })
+      .finally(() => advancing.delete(row.no));
+    advancing.set(row.no, attempt);
+    const log = await attempt;
+    if (log) return log;
+    if (owned) await changed(engine, row);
+    else if (!head || !(await clear(engine, head, terms))) break;
+  }
+  return engine.read(row);
+}
+
+/** Settles the run at the head of a key. Resolves to whether it is now out of the way. */
+async function clear(engine: Engine, head: RunRow, { binding, jobBudget }: Terms): Promise<boolean> {
+  const idle = head.posted === head.taken && (head.wakeAt ?? Infinity) > Date.now();
+  if (head.status === "waiting_for_review" && idle) return false;
+  if (head.agent === binding?.name)
+    return (await settleInTurn(engine, head, { binding, jobBudget })).ended !== undefined;
+  // Another agent's run, on a shared thread, can only be waited for.
+  const busy = engine.local.advancing.has(head.no) || (await engine.storage.isOwned(head.no));
+  if (!busy) return (await engine.storage.find(head.no))?.ended ?? true;
+  await changed(engine, head);
+  return true;
+}
+
+async function changed(engine: Engine, row: RunRow): Promise<void> {
+  const bell = new Bell();
+  const timer = setTimeout(bell.ring, OWNER_CHECK_MS);
+  const unwatch = engine.storage.watch(row.no, bell.ring);
+  await bell.wait();
+  clearTimeout(timer);
+  unwatch();
+}

@@ -1,0 +1,44 @@
+// Whatever is exported here can never be taken back. test/surface.test.ts holds the list.
+export type { Agent, AsToolOptions } from "./app/agent.ts";
+export type { PruneOptions } from "./app/housekeeping.ts";
+export type { JobOptions } from "./app/jobs.ts";
+export type { ReviewFilter, RunFilter, RunInfo } from "./app/listings.ts";
+export type { ConnectionOptions, ModelOption, ModelSetup } from "./app/model-option.ts";
+export type { Action, Plan, PlanOptions, PlanStep } from "./app/planning.ts";
+export { type ReactAgent, reactAgent } from "./app/react-agent.ts";
+export type { ReactOptions } from "./app/react-options.ts";
+export type { Resources } from "./app/resources.ts";
+export type { EventOptions, ResumeOptions, RunOptions, StreamOptions } from "./app/run-options.ts";
+export { type Runtime, runtime } from "./app/runtime.ts";
+export type { RuntimeOptions } from "./app/runtime-options.ts";
+export type { SecretResolver } from "./app/secrets.ts";
+export type { Row } from "./batch/job.ts";
+export { TreadleError } from "./core/errors.ts";
+export type { RunEvent } from "./core/events.ts";
+export type { Json, JsonObject, JsonSchema } from "./core/json.ts";
+export type { Message, Part, ToolCall } from "./core/messages.ts";
+export type {
+  Delta,
+  Model,
+  ModelFailure,
+  ModelReply,
+  ModelRequest,
+  ModelTraits,
+  Notice,
+  Sampling,
+} from "./core/model.ts";
+export type { Reason, Result, Status, TraceCall, TraceTurn } from "./core/result.ts";
+export type { Decision, DecisionOutcome, ReviewRequest } from "./core/review.ts";
+export type { Schema } from "./core/schema.ts";
+export type { Store } from "./core/store.ts";
+export type { Guard, Memory, Register, RunContext, Tool, ToolContext, ToolSource } from "./core/tool.ts";
+export type { Budget, Price, Usage } from "./core/usage.ts";
+export { type LocalModelOptions, localModel } from "./models/local/index.ts";
+export { type OllamaOptions, ollama } from "./models/ollama.ts";
+export { type OpenAICompatibleOptions, openaiCompatible } from "./models/openai-compatible.ts";
+export type { Demo } from "./prompts/demos.ts";
+export type { Prompt } from "./prompts/template.ts";
+export { memory } from "./stores/memory.ts";
+export { sqlite } from "./stores/sqlite/index.ts";
+export { forReview, withFiles } from "./tools/returns.ts";
+export { type ToolOptions, tool } from "./tools/tool.ts";

@@ -1,0 +1,86 @@
+import type { OnDelta } from "../core/model.ts";
+import type { Actor, Io } from "../core/program.ts";
+import { textOfObservation } from "../tools/calls.ts";
+import { performCall } from "../tools/pipeline.ts";
+import type { Setting } from "../tools/setting.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
+import { todoList, traceReader } from "./builtins.ts";
+import { checkpoint } from "./checkpoint.ts";
+import { type Command, decide } from "./decide.ts";
+import type { ReactFact } from "./facts.ts";
+import { History } from "./history.ts";
+import { atLimit, giveUp, pause, stopAsTold } from "./limits.ts";
+import { plan } from "./plan.ts";
+import { prompt } from "./prompt.ts";
+import { review } from "./review.ts";
+import type { Script } from "./script.ts";
+import type { Session } from "./session.ts";
+import type { State } from "./state.ts";
+import { shownLength } from "./transcript.ts";
+
+/** What the runtime gives a run at each claim. */
+export type Supplies = Omit<Setting, "io" | "calls" | "inView"> & { onToken?: OnDelta };
+
+const PERFORMERS = { prompt, plan, review, checkpoint, limit: atLimit, stop: stopAsTold, give_up: giveUp };
+
+export async function reactActor(
+  io: Io<State, ReactFact>,
+  script: Script,
+  supplies: Supplies,
+): Promise<Actor<Command>> {
+  const session = await sessionOf(io, script, supplies);
+  return {
+    decide: () => decide(io.state, script),
+    async perform(command) {
+      if (command.type === "call") {
+        // The trace reader needs the history, which a run resumed in mid-round has not read yet.
+        if (command.call.name === traceReader.name) await session.history.catchUp();
+        return performCall(session, command);
+      }
+      return command.type === "pause" ? pause(session, command.reason) : PERFORMERS[command.type](session);
+    },
+  };
+}
+
+async function sessionOf(io: Io<State, ReactFact>, script: Script, supplies: Supplies): Promise<Session> {
+  const { state } = io;
+  const instructions =
+    typeof script.instructions === "function" ? await script.instructions(supplies.run.context) : script.instructions;
+  let lead = { parts: -1, text: "" };
+  const session: Session = {
+    ...supplies,
+    io,
+    state,
+    script,
+    calls: state.calls,
+    history: new History(io),
+    get lead() {
+      if (lead.parts !== state.system.length) {
+        lead = {
+          parts: state.system.length,
+          text: supplies.scrub([instructions, ...state.system].filter(Boolean).join("\n\n")),
+        };
+      }
+      return lead.text;
+    },
+    toolbox() {
+      const own = supplies.toolbox();
+      return own instanceof Promise
+        ? own.then((toolbox) => withBuiltins(session, toolbox))
+        : withBuiltins(session, own);
+    },
+    inView: (observation) =>
+      textOfObservation(observation).length <= shownLength({ room: state.setup?.show ?? Infinity }, observation.show),
+  };
+  return session;
+}
+
+function withBuiltins({ script, state, transcript }: Session, own: Toolbox): Toolbox {
+  const toolbox = script.todos ? own.plus(todoList) : own;
+  // With no transcript yet, the run was resumed in mid-round, and the call may be to a reader that it was offered.
+  const needed =
+    script.traceReader === undefined &&
+    (transcript?.abridged ?? state.round !== undefined) &&
+    !own.get(traceReader.name);
+  return script.traceReader || needed ? toolbox.plus(traceReader) : toolbox;
+}

@@ -1,0 +1,101 @@
+// Every request to a model goes through here: budgets, fallback from one model to the next, and what a failure means.
+import { isTreadleError, type TreadleError } from "../core/errors.ts";
+import type { ModelRequest } from "../core/model.ts";
+import type { Reason } from "../core/result.ts";
+import { type Charge, costOf } from "../core/usage.ts";
+import type { Connection, CountedReply, SendOptions } from "../models/connection.ts";
+import type { Candidate } from "./script.ts";
+import type { Session, Speaker } from "./session.ts";
+
+/** These say nothing about the run itself, so they leave it open. */
+const OUTAGES = new Set(["unavailable", "rate_limited", "bad_credentials", "no_quota"]);
+const FAILURES = new Set([...OUTAGES, "context_overflow", "bad_request", "tools_unsupported", "unreadable_call"]);
+
+/** How long a model that had an outage is tried last instead of first. */
+const COOL_DOWN_MS = 30_000;
+
+/** What this process has learnt about each model. */
+const known = new WeakMap<Connection, { downUntil?: number; takesNoTools?: string }>();
+
+export function knownOf(connection: Connection): NonNullable<ReturnType<typeof known.get>> {
+  const facts = known.get(connection) ?? {};
+  known.set(connection, facts);
+  return facts;
+}
+
+/**
+ * Tries each model in turn, until `use` is through with one. It resolves to the failures if none would serve, and
+ * otherwise to nothing.
+ */
+export async function withModels(
+  session: Session,
+  models: readonly Candidate[],
+  use: (speaker: Speaker) => Promise<void>,
+): Promise<TreadleError[] | undefined> {
+  const failures: TreadleError[] = [];
+  const isDown = ({ connection }: Candidate): number => Number((knownOf(connection).downUntil ?? 0) > Date.now());
+  for (const candidate of models.length > 1 ? models.toSorted((a, b) => isDown(a) - isDown(b)) : models) {
+    try {
+      await use(await speakerOf(session, candidate));
+      return undefined;
+    } catch (error) {
+      session.io.stopping.throwIfAborted();
+      if (!isTreadleError(error) || !isAboutModel(error)) throw error;
+      if (isOutage(error)) knownOf(candidate.connection).downUntil = Date.now() + COOL_DOWN_MS;
+      failures.push(error);
+    }
+  }
+  return failures;
+}
+
+function isAboutModel({ code }: TreadleError): boolean {
+  return FAILURES.has(code) || code === "model_not_found" || code === "unsupported_model" || code === "missing_package";
+}
+
+/** A 404 is a wrong address or model name, which no run can do anything about. */
+function isOutage({ code, detail }: TreadleError): boolean {
+  return OUTAGES.has(code) || (code === "bad_request" && detail?.status === 404);
+}
+
+async function speakerOf({ io, script, state }: Session, candidate: Candidate): Promise<Speaker> {
+  const { connection } = candidate;
+  const { name } = connection.model;
+  const traits = await connection.prepare({ signal: io.stopping, notify: script.notify });
+  return { ...candidate, name, traits, protocol: state.protocols.get(name) ?? script.protocol };
+}
+
+/** Ends or halts the run after no model would serve. Misconfiguration throws. */
+export function failWith({ io, scrub }: Session, failures: readonly TreadleError[]): void {
+  const outage = failures.find(isOutage);
+  const failure = outage ?? failures.find(({ code }) => FAILURES.has(code));
+  if (!failure) throw failures[0];
+  const messages = failures.map(({ message }, index) =>
+    failures.length > 1 ? `Model ${index + 1}: ${message}` : message,
+  );
+  const reason: Reason = { code: failure.code, message: scrub(messages.join(" ")) };
+  if (failure.detail) reason.detail = { ...failure.detail };
+  if (outage) io.halt(reason);
+  else io.record({ type: "ended", status: "failed", reason });
+}
+
+/** Sends a request if the budgets allow. `begin` records what should be stored before it goes. */
+export async function send(
+  { io }: Session,
+  { connection, sampling, retry, price }: Speaker,
+  request: Omit<ModelRequest, "sampling" | "signal"> & { maxTokens?: number },
+  { begin = () => {}, ...options }: SendOptions & { begin?(): void } = {},
+): Promise<{ reply: CountedReply; charge: Charge } | undefined> {
+  if (!(await io.spend("model", begin))) return undefined;
+  await io.commit();
+  const { maxTokens, ...rest } = request;
+  const whole: ModelRequest = {
+    ...rest,
+    sampling: maxTokens ? { ...sampling, maxTokens } : sampling,
+    signal: io.stopping,
+  };
+  const reply = await connection.send(whole, { ...options, retry });
+  const charge: Charge = { ...reply.usage };
+  if (price) charge.cost = costOf(charge, price);
+  if (reply.estimated) charge.estimated = true;
+  return { reply, charge };
+}

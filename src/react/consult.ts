@@ -1,0 +1,53 @@
+import type { Json, JsonSchema } from "../core/json.ts";
+import { type Message, textOf, textParts } from "../core/messages.ts";
+import { clip } from "../core/text.ts";
+import { estimateText } from "../models/tokens.ts";
+import { readReply } from "../replies/read.ts";
+import { readValue } from "../replies/value.ts";
+import { send } from "./ask.ts";
+import type { Purpose } from "./facts.ts";
+import type { Block } from "./history.ts";
+import type { Session, Speaker } from "./session.ts";
+
+export interface Consultation {
+  purpose: Purpose;
+  system: string | undefined;
+  messages?: readonly Message[];
+  question: string;
+  format?: JsonSchema;
+  maxTokens?: number;
+}
+
+/** Asks a model something outside the conversation. Resolves to nothing if the run halted instead. */
+export async function consult(
+  session: Session,
+  speaker: Speaker,
+  { purpose, system, messages = [], question, format, maxTokens }: Consultation,
+): Promise<{ text: string; value?: Json } | undefined> {
+  const asked: Message[] = [...messages, { role: "user", content: textParts(question) }];
+  const sent = await send(session, speaker, { system, messages: asked, tools: [], format, maxTokens });
+  if (!sent) return undefined;
+  session.io.record({ type: "consulted", purpose, model: speaker.name, charge: sent.charge });
+  const text = session.scrub(readReply(sent.reply, { protocol: "text", tools: [], output: format }).text);
+  const read = format && readValue(text, format);
+  return read && "value" in read ? { text, value: read.value } : { text };
+}
+
+/** Tells part of a history as plain text, in about so many tokens. Each message is shortened, then the oldest go. */
+export function digest(blocks: readonly Block[], tokens: number): string {
+  const lines = blocks.flatMap((block) => block.messages).flatMap(linesOf);
+  for (let each = 4000; ; each = Math.floor(each * 0.7)) {
+    const text = lines.map((line) => clip(line, each)).join("\n");
+    const size = estimateText(text);
+    if (size <= tokens) return text;
+    if (each < 120) return `…${text.slice(-Math.floor((text.length * tokens) / size)).replace(/^.*/, "")}`;
+  }
+}
+
+function linesOf(message: Message): string[] {
+  const text = textOf(message.content);
+  if (message.role === "tool") return [`Result of ${message.name} (callId ${message.callId}): ${text}`];
+  if (message.role !== "assistant") return [`User: ${text}`];
+  const calls = (message.calls ?? []).map(({ name, args }) => `Agent called ${name} with ${JSON.stringify(args)}`);
+  return text ? [`Agent: ${text}`, ...calls] : calls;
+}

@@ -1,0 +1,120 @@
+import { fingerprint } from "../core/ids.ts";
+import type { Json, JsonSchema } from "../core/json.ts";
+import type { ModelRequest, ToolSpec } from "../core/model.ts";
+import { estimateRequest } from "../models/tokens.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
+import type { Protocol } from "./facts.ts";
+import type { Script } from "./script.ts";
+import type { Session, Speaker } from "./session.ts";
+import { DIALECTS } from "./transcript.ts";
+
+/** All of a request but its history. */
+export interface Frame {
+  readonly key: FrameKey;
+  readonly sent: Pick<ModelRequest, "system" | "tools" | "toolChoice" | "format">;
+  /** The tools that the reply may call, however they were offered. */
+  readonly callable: readonly ToolSpec[];
+  readonly tokens: number;
+  /** The name under which `sent` is kept. */
+  readonly name: string;
+}
+
+interface FrameKey {
+  lead: string;
+  protocol: Protocol;
+  /** Absent in a request for the answer alone. */
+  toolbox: Toolbox | undefined;
+  forced: boolean;
+  showsFormat: boolean;
+}
+
+const NO_TOOLS: readonly ToolSpec[] = [];
+const FRAMES_PER_SCRIPT = 8;
+
+/** A job's runs mostly share their frames, so each is built, counted and hashed once. */
+const recent = new WeakMap<Script, Frame[]>();
+
+export function formatInstruction(schema: JsonSchema): string {
+  return `reply with only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
+}
+
+export function formatIsHeldBack({ script }: Session, speaker: Pick<Speaker, "traits">, toolbox: Toolbox): boolean {
+  return (
+    toolbox.specs.length > 0 && (script.showFormat ? script.showFormat === "last" : speaker.traits.formatLast === true)
+  );
+}
+
+export function frameFor(session: Session, speaker: Speaker, toolbox: Toolbox): Frame {
+  const { script, state } = session;
+  const answering = state.answerTries !== undefined;
+  const key: FrameKey = {
+    lead: session.lead,
+    protocol: speaker.protocol,
+    toolbox: answering ? undefined : toolbox,
+    forced: script.toolChoice === "required" && state.iterations === 0 && !answering && toolbox.specs.length > 0,
+    showsFormat: !formatIsHeldBack(session, speaker, toolbox),
+  };
+  const frames = recent.get(script) ?? [];
+  let frame = frames.find((known) => sameKey(known.key, key));
+  if (!frame) {
+    frame = build(script, key);
+    recent.set(script, [frame, ...frames.slice(0, FRAMES_PER_SCRIPT - 1)]);
+  }
+  return frame;
+}
+
+function sameKey(a: FrameKey, b: FrameKey): boolean {
+  return (
+    a.toolbox === b.toolbox &&
+    a.protocol === b.protocol &&
+    a.forced === b.forced &&
+    a.showsFormat === b.showsFormat &&
+    a.lead === b.lead
+  );
+}
+
+function build({ output }: Script, key: FrameKey): Frame {
+  const { lead, protocol, toolbox, forced, showsFormat } = key;
+  const dialect = DIALECTS[protocol];
+  const callable = toolbox?.specs ?? NO_TOOLS;
+  const when =
+    callable.length > 0
+      ? "When you have finished with the tools and give your final answer,"
+      : "For your final answer,";
+  const parts = [
+    lead,
+    output && showsFormat && `${when} ${formatInstruction(output.json)}`,
+    toolbox && dialect?.instructions(callable),
+  ];
+  const sent: Frame["sent"] = {
+    system: parts.filter(Boolean).join("\n\n") || undefined,
+    tools: dialect ? NO_TOOLS : callable,
+  };
+  if (!toolbox && output) sent.format = output.json;
+  if (forced && !dialect) sent.toolChoice = "required";
+  if (forced && protocol === "tags") sent.format = oneCallOf(callable);
+  return {
+    key,
+    sent,
+    callable,
+    tokens: estimateRequest({ ...sent, messages: [] }),
+    name: `frame:${fingerprint(sent)}`,
+  };
+}
+
+/** A server that takes no tools may still enforce a format, and so can be made to call one. */
+function oneCallOf(tools: readonly ToolSpec[]): JsonSchema | undefined {
+  // A reference inside a tool's schema would point elsewhere once that is nested.
+  if (JSON.stringify(tools).includes('"$ref"')) return undefined;
+  const calls = tools.map(({ name, parameters }) => ({
+    type: "object",
+    properties: { name: { type: "string", enum: [name] }, arguments: parameters },
+    required: ["name", "arguments"],
+    additionalProperties: false,
+  }));
+  return calls.length === 1 ? calls[0] : { anyOf: calls };
+}
+
+export function storedForm({ sent }: Frame): Json {
+  return sent as unknown as Json;
+}

@@ -1,0 +1,139 @@
+// The conversation as it happened: this run's and, on a thread, that of the runs before it.
+import type { Fact } from "../core/facts.ts";
+import { type FilePart, type Message, type Part, type ToolCall, textParts } from "../core/messages.ts";
+import type { Io } from "../core/program.ts";
+import { clip } from "../core/text.ts";
+import { type FileRef, loadFile } from "../tools/attachments.ts";
+import { type Call, textOfObservation } from "../tools/calls.ts";
+import { unknownOutcome } from "../tools/interrupted.ts";
+import type { Compacted, Place } from "./facts.ts";
+import { type Entry, fold, type State, start, type Turn } from "./state.ts";
+
+/** Messages that are kept or dropped together, such as a call and its result. */
+export interface Block {
+  place: Place;
+  kind: Entry["kind"];
+  messages: Message[];
+  turn?: Turn;
+}
+
+export function isBefore([run, position]: Place, other: Place | undefined): boolean {
+  return other !== undefined && (run < other[0] || (run === other[0] && position < other[1]));
+}
+
+export function stateOf(facts: readonly Fact[]): State {
+  const state = start();
+  for (const [position, fact] of facts.entries()) fold(state, fact as Parameters<typeof fold>[1], position);
+  return state;
+}
+
+/** Whether an entry is still part of the conversation once its run is over. */
+export function lasts(entry: Entry): boolean {
+  if (entry.kind !== "turn") return entry.kind !== "feedback";
+  return entry.turn.calls.length > 0 || entry.turn.verdict?.kind === "accepted";
+}
+
+type Source = Pick<Io<State>, "run" | "state" | "earlier" | "value">;
+
+export class History {
+  readonly blocks: Block[] = [];
+  readonly #source: Source;
+  #inherited: Compacted | undefined;
+  /** Entries of this run that are in `blocks`. Below zero until the thread has been read. */
+  #read = -1;
+  #reading = Promise.resolve();
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  get compaction(): Compacted | undefined {
+    return this.#source.state.compaction ?? this.#inherited;
+  }
+
+  /** Takes in the entries that are new, up to a round that is still under way. */
+  catchUp(): Promise<void> {
+    this.#reading = this.#reading.then(() => this.#readOn());
+    return this.#reading;
+  }
+
+  async #readOn(): Promise<void> {
+    const { run, state } = this.#source;
+    if (this.#read < 0 && run.key?.startsWith("t:")) await this.#readThread();
+    for (this.#read = Math.max(0, this.#read); this.#read < state.entries.length; this.#read++) {
+      const entry = state.entries[this.#read] as Entry;
+      if (entry.kind === "turn" && entry.turn === state.round) return;
+      const files = filesOf(entry).length > 0 ? await loadFiles(this.#source, entry) : undefined;
+      this.blocks.push(blockOf(run.no, entry, files));
+    }
+  }
+
+  /** Reads back only as far as the latest compaction kept. */
+  async #readThread(): Promise<void> {
+    const runs: Block[][] = [];
+    for await (const { no, facts } of this.#source.earlier()) {
+      if (no < (this.compaction?.from?.[0] ?? 0)) break;
+      const earlier = stateOf(facts);
+      this.#inherited ??= earlier.compaction;
+      runs.push(await lastingBlocks(this.#source, no, earlier));
+    }
+    for (const blocks of runs.reverse()) for (const block of blocks) this.blocks.push(block);
+  }
+}
+
+export async function lastingBlocks(values: Pick<Io, "value">, no: number, state: State): Promise<Block[]> {
+  const blocks: Block[] = [];
+  for (const entry of state.entries.filter(lasts)) blocks.push(blockOf(no, entry, await loadFiles(values, entry)));
+  return blocks;
+}
+
+type Files = Map<FileRef, FilePart>;
+
+function filesOf(entry: Entry): FileRef[] {
+  return entry.kind === "turn"
+    ? entry.turn.calls.flatMap((call) => call.observation?.files ?? [])
+    : (entry.files ?? []);
+}
+
+async function loadFiles(values: Pick<Io, "value">, entry: Entry): Promise<Files> {
+  const files: Files = new Map();
+  for (const ref of filesOf(entry)) files.set(ref, await loadFile(values, ref));
+  return files;
+}
+
+function blockOf(no: number, entry: Entry, files: Files | undefined): Block {
+  const place: Place = [no, entry.position];
+  if (entry.kind === "turn") return { place, kind: "turn", messages: messagesOf(entry.turn, files), turn: entry.turn };
+  if (!files?.size) return { place, kind: entry.kind, messages: entry.messages };
+  const target = entry.messages.findLast((message) => message.role === "user");
+  const withFiles = (message: Message): Message => ({ ...message, content: [...message.content, ...files.values()] });
+  return {
+    place,
+    kind: entry.kind,
+    messages: entry.messages.map((message) => (message === target ? withFiles(message) : message)),
+  };
+}
+
+function messagesOf({ reply, calls, text }: Turn, files: Files | undefined): Message[] {
+  if (calls.length === 0) return text === "" ? [] : [{ role: "assistant", content: reply.content }];
+  const made = calls.map(
+    ({ request: { id, name, args, meta } }): ToolCall => (meta ? { id, name, args, meta } : { id, name, args }),
+  );
+  return [{ role: "assistant", content: reply.content, calls: made }, ...calls.map((call) => resultOf(call, files))];
+}
+
+/** Every call gets a result, also one that a limit or a cancellation cut short. */
+function resultOf(call: Call, files: Files | undefined): Message {
+  const { request, phase } = call;
+  const unfinished = phase === "held" ? "The tool ran, but its result was never released." : "The call was not run.";
+  const inDoubt = phase === "running" || phase === "interrupted";
+  const observation =
+    call.observation ?? (inDoubt ? unknownOutcome(call, "the run ended") : { result: unfinished, error: "not_run" });
+  const edited = call.args !== (request.inner ?? request).args;
+  const note = edited ? `(A person changed the arguments to ${clip(JSON.stringify(call.args), 2000)}.)\n` : "";
+  const content: Part[] = textParts(note + textOfObservation(observation));
+  for (const ref of observation.files ?? []) content.push(files?.get(ref) as FilePart);
+  const message: Message = { role: "tool", callId: request.id, name: request.name, content };
+  if (observation.error && observation.error !== "repeated") message.isError = true;
+  return message;
+}

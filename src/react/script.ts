@@ -1,0 +1,56 @@
+import type { Json } from "../core/json.ts";
+import type { Message } from "../core/messages.ts";
+import type { Notice, Sampling } from "../core/model.ts";
+import type { Checker } from "../core/schema.ts";
+import type { Awaitable, Context, Objection, RunContext } from "../core/tool.ts";
+import type { Price } from "../core/usage.ts";
+import type { Connection, RetryOptions } from "../models/connection.ts";
+import type { Prompt } from "../prompts/template.ts";
+
+/** The numbers that `decide` goes by. */
+export interface Policy {
+  mode: "short" | "long";
+  maxIterations: number;
+  internalWindow: number;
+  noProgressWindows: number;
+  partialWindowLimit: number;
+  checkpointParseFailureLimit: number;
+}
+
+/** A model that a request may go to. */
+export interface Candidate {
+  connection: Connection;
+  sampling: Sampling;
+  retry: RetryOptions | undefined;
+  price: Price | undefined;
+  contextWindow: number | undefined;
+}
+
+/** Says what is wrong with an answer. Nothing, or `true`, accepts it. */
+export type Check<Output> = (answer: Output, ctx: RunContext & { input: Json }) => Objection<string | boolean>;
+
+/** A ReAct agent with its defaults filled in and its names looked up. */
+export interface Script extends Policy {
+  models: readonly Candidate[];
+  instructions: string | ((context: Context) => Awaitable<string>) | undefined;
+  /** Examples, which come before the conversation in every request. */
+  demos: readonly Message[];
+  /** Calls and results that follow the task, made by a loop other than ours. */
+  steps?: Message[];
+  prompt: Prompt | undefined;
+  input: Checker | undefined;
+  /** The input's fields that name files. */
+  files: readonly string[];
+  fileRoot: string | undefined;
+  output: Checker | undefined;
+  protocol: "native" | "text";
+  toolChoice: "auto" | "required";
+  showFormat: "first" | "last" | undefined;
+  onLimit: "pause" | "error" | "stop" | "finalize";
+  check: Check<never> | undefined;
+  evaluation: { models: readonly Candidate[]; criteria: string | undefined } | undefined;
+  todos: boolean;
+  /** Undefined offers the reader once something has been cut. */
+  traceReader: boolean | undefined;
+  notify(notice: Notice): void;
+}

@@ -1,0 +1,29 @@
+import type { ModelTraits, OnDelta } from "../core/model.ts";
+import type { Io } from "../core/program.ts";
+import type { Setting } from "../tools/setting.ts";
+import type { Protocol, ReactFact } from "./facts.ts";
+import type { History } from "./history.ts";
+import type { Candidate, Script } from "./script.ts";
+import type { State } from "./state.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** All that a command of one claim has to work with. */
+export interface Session extends Setting {
+  io: Io<State, ReactFact>;
+  state: State;
+  script: Script;
+  /** The instructions and the prompt's own system messages, as one text. */
+  readonly lead: string;
+  history: History;
+  /** That of the last request. It is made anew only when the view changes. */
+  transcript?: Transcript;
+  /** Is awaited for each piece of a reply, as the model wrote it. */
+  onToken?: OnDelta;
+}
+
+/** A model that is ready, and how it is to be spoken to. */
+export interface Speaker extends Candidate {
+  name: string;
+  traits: ModelTraits;
+  protocol: Protocol;
+}

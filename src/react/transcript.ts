@@ -1,0 +1,152 @@
+// The history as a model is shown it: compacted, with long results cut, and in the protocol that the model follows.
+import { type Message, type Part, textOf, textParts } from "../core/messages.ts";
+import { head } from "../core/text.ts";
+import { estimateMessage } from "../models/tokens.ts";
+import type { Dialect } from "../prompts/dialect.ts";
+import { textProtocol } from "../prompts/text-protocol.ts";
+import { toolTags } from "../prompts/tool-tags.ts";
+import type { Compacted, Protocol } from "./facts.ts";
+import { type Block, isBefore } from "./history.ts";
+
+export const DIALECTS: Readonly<Record<Protocol, Dialect | undefined>> = {
+  native: undefined,
+  text: textProtocol,
+  tags: toolTags,
+};
+
+export const READER_NAME = "read_trace";
+const DEFAULT_SHOW = 20_000;
+/** A result this short costs no more than the note that would replace it. */
+const WORTH_CLEARING = 100;
+
+export type Cuts = Pick<Compacted, "summary" | "from" | "clearedBefore" | "shrunk">;
+
+/** What decides how a history is shown. */
+export interface View {
+  protocol: Protocol;
+  /** The most characters of a result that the model's window has room for. */
+  room: number;
+  /** Whether the model can be sent to the trace reader for what is left out. */
+  canRead: boolean;
+  cuts: Cuts | undefined;
+}
+
+/** A quarter of the window, at about three characters to a token. */
+export function roomFor(windowTokens: number | undefined): number {
+  return windowTokens === undefined ? Number.MAX_SAFE_INTEGER : Math.floor(windowTokens * 0.75);
+}
+
+export function shownLength(view: Pick<View, "room">, asked: number | undefined): number {
+  return Math.min(asked ?? DEFAULT_SHOW, view.room);
+}
+
+/** Grows with the history, so that each message is converted and counted once. */
+export class Transcript {
+  readonly view: View;
+  readonly messages: Message[] = [];
+  tokens = 0;
+  /** Whether anything has been left out. */
+  abridged: boolean;
+  readonly #runNo: number;
+  #blocksShown = 0;
+  #summaryDue: boolean;
+
+  constructor(view: View, runNo: number, demos: readonly Message[]) {
+    this.view = view;
+    this.#runNo = runNo;
+    this.abridged = view.cuts !== undefined;
+    this.#summaryDue = view.cuts?.summary !== undefined;
+    this.#add(inDialect(DIALECTS[view.protocol], demos));
+  }
+
+  catchUp(blocks: readonly Block[]): this {
+    const { cuts } = this.view;
+    for (; this.#blocksShown < blocks.length; this.#blocksShown++) {
+      const block = blocks[this.#blocksShown] as Block;
+      if (!isBefore(block.place, cuts?.from)) this.#addSummary();
+      else if (block.kind !== "task" || block.place[0] !== this.#runNo) continue;
+      const messages = shown(block, this.view);
+      this.abridged ||= messages.cut;
+      this.#add(messages.list);
+    }
+    this.#addSummary();
+    return this;
+  }
+
+  #addSummary(): void {
+    if (!this.#summaryDue) return;
+    this.#summaryDue = false;
+    this.#add([
+      {
+        role: "user",
+        content: textParts(`Earlier steps were removed to save space. In short:\n${this.view.cuts?.summary}`),
+      },
+    ]);
+  }
+
+  #add(messages: readonly Message[]): void {
+    for (const message of messages) {
+      this.messages.push(message);
+      this.tokens += estimateMessage(message);
+    }
+  }
+}
+
+export function tokensOf(block: Block, view: View): number {
+  return shown(block, view).list.reduce((sum, message) => sum + estimateMessage(message), 0);
+}
+
+function shown(block: Block, view: View): { list: readonly Message[]; cut: boolean } {
+  const { cuts } = view;
+  const cleared = isBefore(block.place, cuts?.clearedBefore);
+  const shrunk = cuts?.shrunk && isBefore(block.place, cuts.shrunk.before) ? cuts.shrunk.show : Infinity;
+  let cut = false;
+  const list = block.messages.map((message, index) => {
+    if (message.role !== "tool") return message;
+    const length = Math.min(shrunk, shownLength(view, block.turn?.calls[index - 1]?.observation?.show));
+    const content = cleared ? clear(message, view) : shorten(message, length, view);
+    cut ||= content !== message.content;
+    return content === message.content ? message : { ...message, content };
+  });
+  const dialect = DIALECTS[view.protocol];
+  // An unreadable reply goes back as it was written, so that the model can see its mistake.
+  const raw = block.turn?.verdict?.kind === "unreadable" && block.turn.calls.length === 0;
+  return { list: raw ? list : inDialect(dialect, list, block.turn?.reply.thought), cut };
+}
+
+type ToolMessage = Extract<Message, { role: "tool" }>;
+
+function clear({ content, callId }: ToolMessage, { canRead }: View): Part[] {
+  if (content.length <= 1 && textOf(content).length <= WORTH_CLEARING) return content;
+  return textParts(
+    canRead ? `[Cleared to save space. ${READER_NAME} has it, as callId ${callId}.]` : "[Cleared to save space.]",
+  );
+}
+
+function shorten({ content, callId }: ToolMessage, length: number, { canRead }: View): Part[] {
+  const text = textOf(content);
+  if (text.length <= length) return content;
+  const start = head(text, length);
+  const more = canRead ? ` For more, call ${READER_NAME} with {"callId": "${callId}", "offset": ${start.length}}.` : "";
+  const note = `[The result was cut: this is the first ${start.length} of ${text.length} characters.${more}]`;
+  return [...textParts(`${start}\n${note}`), ...content.filter((part) => part.type === "file")];
+}
+
+function inDialect(dialect: Dialect | undefined, messages: readonly Message[], thought?: string): readonly Message[] {
+  if (!dialect) return messages;
+  const told: Message[] = [];
+  for (const [index, message] of messages.entries()) {
+    const text = textOf(message.content);
+    if (message.role === "assistant" && message.calls?.length) {
+      const results = messages.slice(index + 1, index + 1 + message.calls.length) as ToolMessage[];
+      const observations = dialect.results(results.map(({ name, content }) => ({ name, text: textOf(content) })));
+      const files = results.flatMap(({ content }) => content.filter((part) => part.type === "file"));
+      told.push(
+        { role: "assistant", content: textParts(dialect.turn(text.trim() || (thought ?? ""), message.calls)) },
+        { role: "user", content: [...textParts(observations), ...files] },
+      );
+    } else if (message.role === "assistant") told.push({ role: "assistant", content: textParts(dialect.answer(text)) });
+    else if (message.role !== "tool") told.push(message);
+  }
+  return told;
+}

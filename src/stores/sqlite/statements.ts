@@ -1,0 +1,200 @@
+// What each store operation does to the tables. Writes run inside a transaction that others share.
+import type { Fact } from "../../core/facts.ts";
+import type { Json } from "../../core/json.ts";
+import type { Change, Claim, Letter, NewRun, Posting, RunChange, RunQuery, RunRow } from "../../core/store.ts";
+import { added, newRow, parksWithMail } from "../rules.ts";
+import type { Database, Param } from "./driver.ts";
+import type { OpenFile } from "./file.ts";
+import { MAX_FACTS } from "./format.ts";
+
+type Stored = Omit<RunRow, "ended" | "summary"> & { ended: number; summary: string | null; _metadata?: unknown };
+
+function rowOf({ _metadata, ...stored }: Stored): RunRow {
+  return { ...stored, ended: stored.ended === 1, summary: stored.summary === null ? null : JSON.parse(stored.summary) };
+}
+
+export function find(db: Database, run: number | { scope: string; id: string }): RunRow | undefined {
+  const stored =
+    typeof run === "number"
+      ? db.get<Stored>("SELECT * FROM runs WHERE no = ?", run)
+      : db.get<Stored>("SELECT * FROM runs WHERE id = ? AND scope = ?", run.id, run.scope);
+  return stored && rowOf(stored);
+}
+
+export function admit(db: Database, run: NewRun, facts: readonly Fact[]): { row: RunRow; created: boolean } {
+  const known = find(db, run);
+  if (known) return { row: known, created: false };
+  const row = newRow(run, 0, facts.length);
+  const { lastInsertRowid } = db.run(
+    "INSERT INTO runs (scope, id, agent, job, key, parent, status, length, createdAt, updatedAt) VALUES (?,?,?,?,?,?,?,?,?,?)",
+    ...[
+      row.scope,
+      row.id,
+      row.agent,
+      row.job,
+      row.key,
+      row.parent,
+      row.status,
+      row.length,
+      row.createdAt,
+      row.updatedAt,
+    ],
+  );
+  row.no = Number(lastInsertRowid);
+  append(db, row.no, 0, facts);
+  return { row, created: true };
+}
+
+function append(db: Database, no: number, from: number, facts: readonly Fact[]): void {
+  for (const [index, fact] of facts.entries()) {
+    db.run("INSERT INTO facts VALUES ((? << 24) | ?, ?)", no, from + index, JSON.stringify(fact));
+  }
+}
+
+export function isOwned({ owners }: OpenFile, row: RunRow | undefined): boolean {
+  return typeof row?.owner === "string" && owners.isAlive(row.owner);
+}
+
+export function claim(file: OpenFile, no: number, owner: string, outOfTurn = false): Claim {
+  const { db, owners } = file;
+  const row = find(db, no);
+  if (!row) return { kind: "gone" };
+  if (row.ended) return { kind: "ended" };
+  if (row.owner !== owner && isOwned(file, row)) return { kind: "owned" };
+  if (row.key !== null && !outOfTurn) {
+    const head = db.get<Stored>(
+      "SELECT * FROM runs INDEXED BY unended_runs_by_key WHERE ended = 0 AND key = ? AND scope = ? ORDER BY no LIMIT 1",
+      row.key,
+      row.scope,
+    );
+    if (head && head.no !== no) return { kind: "behind", head: rowOf(head) };
+  }
+  owners.enter();
+  db.run("UPDATE runs SET owner = ?, epoch = epoch + 1, status = 'running', wakeAt = NULL WHERE no = ?", owner, no);
+  return { kind: "claimed", row: { ...row, owner, epoch: row.epoch + 1, status: "running", wakeAt: null } };
+}
+
+export type Committed = "done" | "stale" | "has_mail" | "too_long";
+
+export function commit(db: Database, { run, set = [], add = [] }: Change): Committed {
+  const committed = run ? commitRun(db, run) : "done";
+  if (committed !== "done") return committed;
+  for (const [name, body] of set) setValue(db, name, body);
+  for (const [name, amounts] of add) setValue(db, name, added(value(db, name), amounts));
+  return "done";
+}
+
+function commitRun(db: Database, change: RunChange): Committed {
+  const { no, facts, release } = change;
+  const now = db.get<{ length: number; posted: number }>(
+    "SELECT length, posted FROM runs WHERE no = ? AND epoch = ? AND owner IS NOT NULL",
+    no,
+    change.epoch,
+  );
+  if (!now) return "stale";
+  if (parksWithMail(change, now.posted)) return "has_mail";
+  if (now.length + facts.length > MAX_FACTS) return "too_long";
+  append(db, no, now.length, facts);
+  const moved = [now.length + facts.length, change.taken, Date.now()];
+  if (release) {
+    db.run(
+      "UPDATE runs SET length = ?, taken = ?, updatedAt = ?, owner = NULL, status = ?, ended = ?, wakeAt = ?, summary = ? WHERE no = ?",
+      ...[...moved, release.status, Number(release.ended), release.wakeAt, JSON.stringify(release.summary), no],
+    );
+  } else {
+    db.run("UPDATE runs SET length = ?, taken = ?, updatedAt = ? WHERE no = ?", ...moved, no);
+  }
+  for (const [name, body] of change.keep ?? []) {
+    if (!db.get("SELECT 1 AS found FROM named_values WHERE name = ?", name)) setValue(db, name, body);
+    db.run("INSERT OR IGNORE INTO kept SELECT ?, rowid FROM named_values WHERE name = ?", no, name);
+  }
+  return "done";
+}
+
+export function value(db: Database, name: string): Json | undefined {
+  const found = db.get<{ body: string }>("SELECT body FROM named_values WHERE name = ?", name);
+  return found && JSON.parse(found.body);
+}
+
+function setValue(db: Database, name: string, body: Json | undefined): void {
+  if (body === undefined) db.run("DELETE FROM named_values WHERE name = ?", name);
+  else {
+    db.run(
+      "INSERT INTO named_values (name, body) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET body = excluded.body",
+      name,
+      JSON.stringify(body),
+    );
+  }
+}
+
+export function post(db: Database, letters: readonly Posting[]): boolean {
+  for (const [index, { no, id, fact }] of letters.entries()) {
+    const { changes } = db.run(
+      "INSERT OR IGNORE INTO letters SELECT no, posted, ?, ? FROM runs WHERE no = ? AND ended = 0",
+      ...[id, JSON.stringify(fact), no],
+    );
+    if (changes > 0) db.run("UPDATE runs SET posted = posted + 1 WHERE no = ?", no);
+    else if (index === 0) return false;
+  }
+  return true;
+}
+
+export function read(db: Database, no: number, from: number): Fact[] {
+  return db
+    .all<{ body: string }>(
+      "SELECT body FROM facts WHERE place >= (? << 24) + ? AND place < (? + 1) << 24 ORDER BY place",
+      ...[no, from, no],
+    )
+    .map(({ body }) => JSON.parse(body));
+}
+
+export function inbox(db: Database, no: number, from: number): Letter[] {
+  return db
+    .all<{ id: string; body: string }>(
+      "SELECT id, body FROM letters WHERE run = ? AND position >= ? ORDER BY position",
+      no,
+      from,
+    )
+    .map(({ id, body }) => ({ id, fact: JSON.parse(body) }));
+}
+
+export function list(db: Database, query: RunQuery): RunRow[] {
+  const where = ["1"];
+  const params: Param[] = [];
+  const narrow = (test: string, param: Param | undefined): void => {
+    if (param === undefined || param === null) return;
+    where.push(test);
+    params.push(param);
+  };
+  for (const field of ["scope", "agent", "job", "key", "parent", "status"] as const)
+    narrow(`${field} = ?`, query[field]);
+  narrow("no > ?", query.after);
+  narrow("no < ?", query.before);
+  if (query.parent === null) where.push("parent IS NULL");
+  // Spelled out, since SQLite uses a partial index only if it can see that the condition holds.
+  if (query.ended !== undefined) where.push(query.ended ? "ended = 1" : "ended = 0");
+  if (query.waking) where.push("wakeAt IS NOT NULL");
+  const order = `${query.waking ? "wakeAt" : "no"}${query.newestFirst ? " DESC" : ""}`;
+  const sql = `SELECT * FROM runs WHERE ${where.join(" AND ")} ORDER BY ${order} LIMIT ?`;
+  return db.all<Stored>(sql, ...params, query.limit).map(rowOf);
+}
+
+export function remove(file: OpenFile, nos: readonly number[]): boolean {
+  const { db } = file;
+  const rows = nos.flatMap((no) => find(db, no) ?? []);
+  if (rows.some((row) => isOwned(file, row))) return false;
+  db.exec("PRAGMA secure_delete = ON");
+  for (const { no } of rows) {
+    db.run(
+      `DELETE FROM named_values WHERE rowid IN (SELECT value FROM kept AS mine WHERE run = ?
+         AND NOT EXISTS (SELECT 1 FROM kept WHERE value = mine.value AND run <> mine.run))`,
+      no,
+    );
+    db.run("DELETE FROM kept WHERE run = ?", no);
+    db.run("DELETE FROM letters WHERE run = ?", no);
+    db.run("DELETE FROM facts WHERE place >= ? << 24 AND place < (? + 1) << 24", no, no);
+    db.run("DELETE FROM runs WHERE no = ?", no);
+  }
+  db.exec("PRAGMA secure_delete = FAST");
+  return true;
+}

@@ -1,0 +1,258 @@
+// The life of a tool call, as facts and the state that they fold to. Both programs hold their calls this way.
+import type { EventBody } from "../core/events.ts";
+import type { Decided, RunFact, Stamped } from "../core/facts.ts";
+import { asText, canonical, type Json, type JsonObject } from "../core/json.ts";
+import type { ProviderMetadata } from "../core/messages.ts";
+import type { TraceCall } from "../core/result.ts";
+import type { ReviewRequest } from "../core/review.ts";
+import type { Target } from "../core/tool.ts";
+import type { FileRef } from "./attachments.ts";
+
+/** A call as it was asked for. */
+export interface CallRequest {
+  id: string;
+  name: string;
+  args: JsonObject;
+  effect: "read" | "write";
+  /** The real call, when `name` is a hub. */
+  inner?: { name: string; args: JsonObject };
+  providerId?: string;
+  meta?: ProviderMetadata;
+}
+
+export interface Todo {
+  text: string;
+  status: "pending" | "in_progress" | "completed";
+}
+
+/** What the model is told of a call. */
+export interface Observation {
+  result: Json;
+  /** Why it failed, as a code. `result` then says it in words. */
+  error?: string;
+  files?: FileRef[];
+  inspected?: Target[];
+  todos?: Todo[];
+  /** It only repeats what the run already held, and so is no sign of progress. */
+  recalled?: true;
+  /** The tool's `maxResultLength`. */
+  show?: number;
+}
+
+export type CallFact =
+  /** The call needs nobody's approval, and waits only for a write ahead of it. */
+  | { type: "tool_screened"; callId: string }
+  | { type: "tool_started"; callId: string; attempt: number; effect: "read" | "write"; edited?: JsonObject }
+  | { type: "tool_interrupted"; callId: string; cause: string }
+  /** A call whose outcome was unknown may be made again. */
+  | { type: "tool_cleared"; callId: string }
+  /** The tool has returned, and its result waits for a person. */
+  | ({ type: "tool_held"; callId: string } & Observation)
+  | ({ type: "tool_settled"; callId: string } & Observation);
+
+export interface Call {
+  readonly request: CallRequest;
+  /** The turn or event that asked for it. */
+  readonly turnId: string;
+  /** The real tool, and its arguments as last edited. */
+  readonly name: string;
+  args: JsonObject;
+  effect: "read" | "write";
+  /** A call that is `running` with no command in flight was cut off by a crash. */
+  phase: "new" | "screened" | "running" | "interrupted" | "held" | "settled";
+  waitsFor?: "person" | "child";
+  attempts: number;
+  /** Interruptions since a person was last asked. */
+  interruptions: number;
+  cause?: string;
+  /** The last request to approve the call itself. */
+  review?: Asked;
+  /** The last request about its result, or about its unknown outcome. */
+  inquiry?: Asked;
+  held?: Observation;
+  observation?: Observation;
+  childRunId?: string;
+  startedAt?: number;
+  endedAt?: number;
+  key?: string;
+}
+
+export interface Asked {
+  request: ReviewRequest;
+  binding?: string;
+  decided?: Decided;
+  /** An earlier edit, when the person is asked again only because the tool changed. */
+  carried?: JsonObject;
+}
+
+export interface Calls {
+  /** Those without an observation yet. */
+  open: Map<string, Call>;
+  /** The call that the last fact was about. */
+  last?: Call;
+  /** Those that have run, in the order they started. */
+  started: Call[];
+  /** Successful reads since the last write, pause or compaction, by tool and then by arguments. */
+  reads: Map<string, Map<string, Call>>;
+  /** The version last seen of each target. */
+  inspected: Map<string, string | undefined>;
+}
+
+export type CallCommand = { type: "call"; id: string; call: Call; screenOnly: boolean };
+
+export function noCalls(): Calls {
+  return { open: new Map(), started: [], reads: new Map(), inspected: new Map() };
+}
+
+export function openCall(calls: Calls, request: CallRequest, turnId: string): Call {
+  const { name, args } = request.inner ?? request;
+  const call: Call = {
+    request,
+    turnId,
+    name,
+    args,
+    effect: request.effect,
+    phase: "new",
+    attempts: 0,
+    interruptions: 0,
+  };
+  calls.open.set(request.id, call);
+  return call;
+}
+
+export function keyOf(call: Call): string {
+  call.key ??= canonical(call.args);
+  return call.key;
+}
+
+/** The arguments that a person has put in place of the model's. */
+export function editOf({ review }: Call): JsonObject | undefined {
+  const decision = review?.decided?.decision;
+  return decision?.decision === "edit" ? (decision.args as JsonObject) : review?.carried;
+}
+
+/** Folds a fact of any type. Returns the call that it is about, if any. */
+export function foldCall(calls: Calls, fact: Stamped<CallFact | RunFact>): Call | undefined {
+  const call = callOf(calls, fact);
+  calls.last = call;
+  if (fact.type === "paused" || fact.type === "review_requested") calls.reads.clear();
+  if (fact.type === "woken")
+    for (const open of calls.open.values()) if (open.waitsFor === "child") open.waitsFor = undefined;
+  if (!call) return undefined;
+  switch (fact.type) {
+    case "tool_screened":
+      call.phase = "screened";
+      break;
+    case "review_requested":
+      call.waitsFor = "person";
+      if (fact.request.kind === "call") {
+        const carried = call.review?.binding === fact.binding ? undefined : editOf(call);
+        call.review = { request: fact.request, binding: fact.binding, carried };
+      } else call.inquiry = { request: fact.request };
+      call.interruptions = 0;
+      break;
+    case "decided":
+      call.waitsFor = undefined;
+      (askedAbout(call, fact.reviewId) as Asked).decided = fact;
+      break;
+    case "tool_started":
+      call.phase = "running";
+      call.attempts = fact.attempt;
+      call.effect = fact.effect;
+      call.startedAt = fact.at;
+      if (fact.edited) Object.assign(call, { args: fact.edited, key: undefined });
+      if (fact.attempt === 1) calls.started.push(call);
+      if (fact.effect === "write") calls.reads.clear();
+      break;
+    case "tool_interrupted":
+      Object.assign(call, { phase: "interrupted", cause: fact.cause, interruptions: call.interruptions + 1 });
+      break;
+    case "tool_cleared":
+      Object.assign(call, { phase: "new", cause: undefined, inquiry: undefined });
+      break;
+    case "child_advanced":
+      call.childRunId = fact.id;
+      call.waitsFor = fact.reviews && "child";
+      break;
+    case "tool_held":
+      Object.assign(call, { phase: "held", held: fact });
+      break;
+    case "tool_settled":
+      settle(calls, call, fact);
+      break;
+  }
+  return call;
+}
+
+function callOf({ open }: Calls, fact: CallFact | RunFact): Call | undefined {
+  if ("callId" in fact) return open.get(fact.callId);
+  if (fact.type === "review_requested") return open.get(fact.request.callId ?? "");
+  if (fact.type === "decided") for (const call of open.values()) if (askedAbout(call, fact.reviewId)) return call;
+  return undefined;
+}
+
+function askedAbout({ review, inquiry }: Call, reviewId: string): Asked | undefined {
+  return [review, inquiry].find((asked) => asked?.request.id === reviewId);
+}
+
+function settle(calls: Calls, call: Call, observation: Stamped<Observation>): void {
+  call.phase = "settled";
+  call.observation = observation;
+  call.endedAt = observation.at;
+  calls.open.delete(call.request.id);
+  if (observation.error) return;
+  for (const target of observation.inspected ?? []) {
+    if (typeof target === "string") calls.inspected.set(target, undefined);
+    else calls.inspected.set(target.name, target.version);
+  }
+  if (call.effect === "read")
+    calls.reads.set(call.name, (calls.reads.get(call.name) ?? new Map()).set(keyOf(call), call));
+}
+
+/**
+ * The calls of one round that may go ahead. Reads overlap. A write waits for all that is ahead of it, and holds up all
+ * that is behind. While a write waits for a person, reads go on, and later writes are screened so that the round's
+ * requests can be decided together.
+ */
+export function dueCalls(round: readonly Call[]): CallCommand[] {
+  const due: CallCommand[] = [];
+  let writeWaits = false;
+  for (const call of round) {
+    if (call.phase === "settled") continue;
+    const { id } = call.request;
+    if (call.waitsFor) writeWaits ||= call.effect === "write" && call.phase !== "held";
+    else if (call.effect === "read") due.push({ type: "call", id, call, screenOnly: false });
+    else if (!writeWaits) return due.length > 0 ? due : [{ type: "call", id, call, screenOnly: false }];
+    else if (call.phase === "new" && due.length === 0) return [{ type: "call", id, call, screenOnly: true }];
+  }
+  return due;
+}
+
+export function textOfObservation({ result }: Observation): string {
+  return result === null || result === "" ? "(no output)" : asText(result);
+}
+
+/** The events of a fact that `foldCall` has just folded. */
+export function callEvents({ last: call }: Calls, fact: CallFact | RunFact): EventBody[] {
+  if (!call || (fact.type !== "tool_started" && fact.type !== "tool_settled")) return [];
+  const about = { turnId: call.turnId, callId: call.request.id, tool: call.name, args: call.args };
+  if (fact.type === "tool_started") return [{ type: "TOOL_EXECUTION_STARTED", ...about }];
+  const text = textOfObservation(fact);
+  return fact.error
+    ? [{ type: "TOOL_EXECUTION_FAILED", ...about, code: fact.error, text }]
+    : [{ type: "TOOL_EXECUTION_COMPLETED", ...about, result: fact.result, text }];
+}
+
+export function traceOfCall({ request, name, args, observation, childRunId, startedAt, endedAt }: Call): TraceCall {
+  const traced: TraceCall = { callId: request.id, name, args, status: "pending" };
+  if (request.providerId !== undefined) traced.providerId = request.providerId;
+  if (observation)
+    Object.assign(traced, {
+      status: observation.error ? "failed" : "completed",
+      observation: observation.result,
+      endedAt,
+    });
+  if (childRunId !== undefined) traced.childRunId = childRunId;
+  if (startedAt !== undefined) traced.startedAt = startedAt;
+  return traced;
+}

@@ -1,0 +1,52 @@
+import { messageOf } from "../core/errors.ts";
+import { asText, type Json, toJson } from "../core/json.ts";
+import { counted, head } from "../core/text.ts";
+import type { Tool } from "../core/tool.ts";
+import { keepFile } from "./attachments.ts";
+import type { Notes } from "./attempt.ts";
+import type { Call, Observation } from "./calls.ts";
+import { checkAfter } from "./guards.ts";
+import { unpack } from "./returns.ts";
+import { askAbout } from "./review.ts";
+import { failure, type Setting } from "./setting.ts";
+
+/** The characters of one result that are stored. */
+export const MAX_STORED_LENGTH = 1_000_000;
+
+/** Turns what a tool returned into its observation, or holds it for a person. */
+export async function conclude(
+  setting: Setting,
+  call: Call,
+  tool: Tool,
+  returned: unknown,
+  { memory, ...noted }: Notes = {},
+): Promise<Observation | undefined> {
+  const { io, scrub } = setting;
+  const { result: value, review, files } = unpack(returned);
+  let observation: Observation;
+  try {
+    observation = { result: scrub(value instanceof Uint8Array ? `(${counted(value.length, "byte")})` : toJson(value)) };
+    if (setting.guards.length > 0) observation = await checkAfter(setting, call, observation.result);
+    observation.result = capped(observation.result);
+    if (files && !observation.error) observation.files = files.map((file) => keepFile(io, file));
+  } catch (error) {
+    observation = failure("bad_result", `${tool.name} ran, but its result cannot be used: ${scrub(messageOf(error))}`);
+  }
+  // Nothing below waits, so the tool's memory and its result share a commit.
+  memory?.save();
+  Object.assign(observation, noted);
+  if (tool.maxResultLength) observation.show = tool.maxResultLength;
+  if (!review || observation.error) {
+    io.record({ type: "tool_settled", callId: call.request.id, ...observation });
+    return undefined;
+  }
+  io.record({ type: "tool_held", callId: call.request.id, ...observation });
+  const message = scrub(review.message ?? `Show the result of ${tool.name} to the model?`);
+  return askAbout(setting, call, tool, { kind: "result", message, result: observation.result }, review.deadlineMs);
+}
+
+function capped(result: Json): Json {
+  const text = asText(result);
+  if (text.length <= MAX_STORED_LENGTH) return result;
+  return `${head(text, MAX_STORED_LENGTH)}\n[The last ${counted(text.length - MAX_STORED_LENGTH, "character")} were not kept.]`;
+}

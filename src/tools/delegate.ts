@@ -1,0 +1,30 @@
+import { codeOf, messageOf } from "../core/errors.ts";
+import type { Json, JsonObject } from "../core/json.ts";
+import type { Result } from "../core/result.ts";
+import type { Tool } from "../core/tool.ts";
+import type { Call, Observation } from "./calls.ts";
+import { conclude } from "./conclude.ts";
+import { failure, type Setting } from "./setting.ts";
+
+/** An agent as a tool. Its call is a child run, which resumes by itself, so its outcome is never unknown. */
+export interface Delegating extends Tool {
+  readonly agent: object;
+  inputOf(args: JsonObject): Json;
+}
+
+export function isDelegating(tool: Tool): tool is Delegating {
+  return "agent" in tool;
+}
+
+export async function delegate(setting: Setting, call: Call, tool: Delegating): Promise<Observation | undefined> {
+  let result: Result | undefined;
+  try {
+    result = await setting.io.child(call.request.id, tool.agent, tool.inputOf(call.args));
+  } catch (error) {
+    if (codeOf(error) !== "too_deep" && codeOf(error) !== "wrong_agent") throw error;
+    return failure("tool_error", `${tool.name} failed: ${messageOf(error)}`);
+  }
+  if (!result) return undefined;
+  if (result.success) return conclude(setting, call, tool, result.output);
+  return failure("tool_error", `${tool.name} did not finish (${result.reason.code}): ${result.reason.message}`);
+}

@@ -1,0 +1,97 @@
+import { messageOf } from "../core/errors.ts";
+import { type Json, type JsonObject, toJson } from "../core/json.ts";
+import { clip } from "../core/text.ts";
+import type { Target, Tool } from "../core/tool.ts";
+import { type Call, keyOf, type Observation } from "./calls.ts";
+import { failure, type Setting } from "./setting.ts";
+import { shapeOf } from "./tool.ts";
+
+/** How many of a tool's latest reads `covers` is asked about. */
+const MAX_COVERING = 50;
+
+/** Resolves to the observation of a call that must not run, or else to whether it needs a person's approval. */
+export async function checkBefore(
+  setting: Setting,
+  call: Call,
+  tool: Tool,
+  args: never,
+): Promise<Observation | "review" | "run"> {
+  const { guards, run, scrub } = setting;
+  const { requiresReview, requiresInspection } = tool;
+  const deny = (reason: string): Observation =>
+    failure("blocked", `The call to ${tool.name} was blocked, and did not run: ${clip(scrub(reason), 2000)}`);
+  try {
+    for (const guard of guards) {
+      const verdict = await guard.before?.(
+        { tool: tool.name, args: toJson(args) as JsonObject, effect: tool.effect ?? "write" },
+        run,
+      );
+      // `false` is not in the type, but nobody who returns it means to let the call pass.
+      if ((verdict as unknown) === false) return deny("a guard refused it.");
+      if (verdict?.deny !== undefined) return deny(String(verdict.deny));
+    }
+    const earlier =
+      tool.effect === "read" &&
+      !tool.repeatable &&
+      setting.calls.reads.has(tool.name) &&
+      (await repeated(setting, call, tool, args));
+    if (earlier) {
+      const named = `${tool.name} with ${clip(keyOf(earlier), 300)}`;
+      return failure(
+        "repeated",
+        `Not run again: you already have this in the result of ${named}, above. Use that result.`,
+      );
+    }
+    const unseen =
+      requiresInspection &&
+      [(await requiresInspection(args, run)) ?? []].flat().find((target) => !wasSeen(setting, target));
+    if (unseen) return failure("not_inspected", scrub(inspectFirst(setting, tool, unseen)));
+    return (typeof requiresReview === "function" ? await requiresReview(args, run) : requiresReview) ? "review" : "run";
+  } catch (error) {
+    return deny(messageOf(error));
+  }
+}
+
+/** An earlier read whose result the model still has, and that holds all this one would give. */
+async function repeated({ calls, inView }: Setting, call: Call, tool: Tool, args: never): Promise<Call | undefined> {
+  const reads = calls.reads.get(tool.name);
+  if (!reads || !inView) return undefined;
+  const same = reads.get(keyOf(call));
+  if (same || !tool.covers) return same;
+  for (const earlier of [...reads.values()].slice(-MAX_COVERING)) {
+    if (!inView(earlier.observation as Observation)) continue;
+    const checked = await shapeOf(tool).input.check(toJson(earlier.args));
+    if (checked.problem === undefined && tool.covers(checked.value as never, args)) return earlier;
+  }
+  return undefined;
+}
+
+function wasSeen({ calls }: Setting, target: Target): boolean {
+  return typeof target === "string" ? calls.inspected.has(target) : calls.inspected.get(target.name) === target.version;
+}
+
+function inspectFirst({ calls }: Setting, tool: Tool, target: Target): string {
+  const name = typeof target === "string" ? target : target.name;
+  const why = calls.inspected.has(name) ? `${name} has changed since you read it` : `you have not read ${name} yet`;
+  return `${tool.name} did not run: ${why}. Read it first, then call ${tool.name} again.`;
+}
+
+export async function checkAfter({ guards, run, scrub }: Setting, call: Call, returned: Json): Promise<Observation> {
+  const withhold = (reason: string): Observation =>
+    failure("withheld", `${call.name} ran, but its result was withheld: ${clip(scrub(reason), 2000)}`);
+  let result = returned;
+  try {
+    for (const guard of guards) {
+      const verdict = await guard.after?.(
+        { tool: call.name, args: toJson(call.args) as JsonObject, effect: call.effect, result },
+        run,
+      );
+      if ((verdict as unknown) === false) return withhold("a guard refused it.");
+      if (verdict && "deny" in verdict) return withhold(String(verdict.deny));
+      if (verdict && "result" in verdict) result = scrub(toJson(verdict.result));
+    }
+  } catch (error) {
+    return withhold(messageOf(error));
+  }
+  return { result };
+}

@@ -1,0 +1,34 @@
+import { messageOf } from "../core/errors.ts";
+import { clip } from "../core/text.ts";
+import type { Tool } from "../core/tool.ts";
+import { attempt } from "./attempt.ts";
+import type { Call, Observation } from "./calls.ts";
+import { conclude } from "./conclude.ts";
+import { isLostConnection, unknownOutcome } from "./interrupted.ts";
+import { failure, type Setting } from "./setting.ts";
+
+const MAX_ERROR_LENGTH = 4000;
+
+/** Runs a call whose start is on record. */
+export async function invoke(setting: Setting, call: Call, tool: Tool, args: never): Promise<Observation | undefined> {
+  const { io, scrub } = setting;
+  const isWrite = tool.effect !== "read";
+  if (io.cancelled.aborted) return failure("cancelled", `The run was cancelled before ${tool.name} ran.`);
+  const outcome = await attempt(setting, call, tool, (ctx) => tool.run(args, ctx));
+  if (outcome.kind === "returned") return conclude(setting, call, tool, outcome.value, outcome.notes);
+  if (outcome.kind === "cancelled") {
+    return isWrite ? unknownOutcome(call, "the run was cancelled") : failure("cancelled", "The run was cancelled.");
+  }
+
+  const timedOut = outcome.kind === "timed_out";
+  const cause = timedOut
+    ? `timed out after ${outcome.afterMs} ms`
+    : clip(scrub(messageOf(outcome.error)), MAX_ERROR_LENGTH);
+  if (isWrite && (timedOut || isLostConnection(outcome.error))) {
+    io.record({ type: "tool_interrupted", callId: call.request.id, cause });
+    return undefined;
+  }
+  return timedOut
+    ? failure("timeout", `${tool.name} ${cause}.`)
+    : failure("tool_error", `${tool.name} failed: ${cause}`);
+}

@@ -1,0 +1,57 @@
+// A tool's plain return value is always data. These helpers mark the rest with a symbol, which no JSON can carry.
+import type { FilePart } from "../core/messages.ts";
+import { checkOptions, is, type Rules } from "../core/options.ts";
+
+const MARK = Symbol.for("treadle.toolReturn");
+
+/** A result with something added. Make one with `forReview` or `withFiles`. */
+export interface ToolReturn {
+  readonly [MARK]: { result: unknown; review?: ReviewOptions; files?: FilePart[] };
+}
+
+export interface ReviewOptions {
+  /** What the person is asked. */
+  message?: string;
+  /** Denies the result if nobody has decided after so long. */
+  deadlineMs?: number;
+}
+
+/** An image, a PDF or a text file for the model. */
+export interface FileInput {
+  mediaType: string;
+  /** The bytes, or their base64. */
+  data: Uint8Array | string;
+  name?: string;
+}
+
+const reviewRules: Rules<ReviewOptions> = { message: is.text, deadlineMs: is.positive };
+const fileRules: Rules<FileInput> = {
+  mediaType: is.name,
+  data: [(value) => typeof value === "string" || value instanceof Uint8Array, "bytes or base64"],
+  name: is.text,
+};
+
+/** Keeps a result from the model until a person has approved it. The tool has run by then: see `requiresReview`. */
+export function forReview(result: unknown, options: ReviewOptions = {}): ToolReturn {
+  checkOptions("forReview()", options, reviewRules);
+  return { [MARK]: { ...unpack(result), review: options } };
+}
+
+/** Sends files to the model along with a result. */
+export function withFiles(result: unknown, files: readonly FileInput[]): ToolReturn {
+  const parts = files.map((file): FilePart => {
+    checkOptions("A file of withFiles()", file, fileRules, ["mediaType", "data"]);
+    return {
+      ...file,
+      type: "file",
+      data: typeof file.data === "string" ? file.data : Buffer.from(file.data).toString("base64"),
+    };
+  });
+  return { [MARK]: { ...unpack(result), files: parts } };
+}
+
+export function unpack(returned: unknown): ToolReturn[typeof MARK] {
+  return typeof returned === "object" && returned !== null && MARK in returned
+    ? (returned as ToolReturn)[MARK]
+    : { result: returned };
+}

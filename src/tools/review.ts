@@ -1,0 +1,41 @@
+import type { Decided } from "../core/facts.ts";
+import type { Question } from "../core/program.ts";
+import type { Tool } from "../core/tool.ts";
+import type { Call, Observation } from "./calls.ts";
+import { failure, type Setting } from "./setting.ts";
+import { shapeOf } from "./tool.ts";
+
+/** Parks a call on a request to a person. */
+export function askAbout(
+  { io, scrub }: Setting,
+  call: Call,
+  tool: Tool,
+  question: Question,
+  deadlineMs = tool.reviewDeadlineMs,
+): undefined {
+  const about: Question = {
+    callId: call.request.id,
+    tool: tool.name,
+    ...question,
+    args: scrub(question.args ?? call.args),
+  };
+  if (deadlineMs !== undefined && deadlineMs !== Infinity) about.deadline = Math.ceil(Date.now() + deadlineMs);
+  io.askPerson(about, shapeOf(tool).binding());
+}
+
+export function deniedBy({ name, review }: Call): Observation | undefined {
+  const decided = review?.decided;
+  if (decided?.decision.decision !== "deny") return undefined;
+  return failure("denied", `The call to ${name} was denied, and did not run.${reasonOf(decided)}`);
+}
+
+export function resultReviewed({ name, held, inquiry }: Call): Observation {
+  const { result, files, inspected, show } = held as Observation;
+  if (inquiry?.decided?.decision.decision === "approve") return { result, files, inspected, show };
+  return failure("withheld", `${name} ran, but its result was withheld in review.${reasonOf(inquiry?.decided)}`);
+}
+
+export function reasonOf(decided: Decided | undefined): string {
+  const reason = decided && "reason" in decided.decision ? decided.decision.reason : undefined;
+  return reason ? ` Reason: ${reason}` : "";
+}

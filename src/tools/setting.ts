@@ -1,0 +1,22 @@
+import type { Io } from "../core/program.ts";
+import type { Scrub } from "../core/redact.ts";
+import type { Guard, RunContext } from "../core/tool.ts";
+import type { CallFact, Calls, Observation } from "./calls.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** All that the tool pipeline is given by the program that calls it. */
+export interface Setting {
+  io: Io<unknown, CallFact>;
+  calls: Calls;
+  toolbox(): Toolbox | Promise<Toolbox>;
+  guards: readonly Guard[];
+  run: RunContext;
+  secrets: Readonly<Record<string, string>>;
+  scrub: Scrub;
+  /** Whether the model has an earlier result whole in front of it. Absent where no model is reading. */
+  inView?(observation: Observation): boolean;
+}
+
+export function failure(error: string, text: string): Observation {
+  return { result: text, error };
+}

@@ -1,0 +1,93 @@
+import { fingerprint } from "../core/ids.ts";
+import { isObject, type JsonObject, type JsonSchema } from "../core/json.ts";
+import type { ToolSpec } from "../core/model.ts";
+import { checkOptions, either, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
+import { type Checker, checkerOf, type Infer, type Schema } from "../core/schema.ts";
+import type { Awaitable, Tool, ToolContext, ToolPolicy, ToolSource } from "../core/tool.ts";
+
+export interface ToolOptions<Input extends Schema, Returns, Secret extends string>
+  extends ToolPolicy<Infer<Input, JsonObject>, Secret> {
+  name: string;
+  /** Tells the model what the tool is for. */
+  description?: string;
+  /** The arguments. Leave it out for a tool that takes none. */
+  input?: Input;
+  /** The names of the secrets that `run` needs. */
+  secrets?: readonly Secret[];
+  run(args: Infer<Input, JsonObject>, ctx: ToolContext<Secret>): Awaitable<Returns>;
+}
+
+export const policyRules: Rules<ToolPolicy> = {
+  effect: oneOf("read", "write"),
+  requiresReview: either(is.flag, is.function),
+  reviewDeadlineMs: is.positive,
+  version: is.text,
+  timeoutMs: is.positive,
+  onInterrupted: either(oneOf("ask", "retry", "report"), is.function),
+  maxResultLength: is.positiveCount,
+  repeatable: is.flag,
+  covers: is.function,
+  requiresInspection: is.function,
+};
+
+const rules: Rules<ToolOptions<Schema, unknown, string>> = {
+  name: is.name,
+  description: is.text,
+  input: either(is.object, is.function),
+  secrets: is.names,
+  run: is.function,
+  ...policyRules,
+};
+
+const NO_ARGUMENTS: JsonSchema = { type: "object", properties: {} };
+
+/** Defines a tool. Its arguments are validated before `run` is called, and typed by `input`. */
+export function tool<const Input extends Schema = JsonSchema, Returns = unknown, const Secret extends string = never>(
+  options: ToolOptions<Input, Returns, Secret>,
+): Tool<Infer<Input, JsonObject>, Returns, Secret> {
+  checkOptions(typeof options?.name === "string" ? `The tool "${options.name}"` : "tool()", options, rules, [
+    "name",
+    "run",
+  ]);
+  const made = {
+    ...options,
+    kind: "tool",
+    description: options.description ?? "",
+    input: options.input ?? NO_ARGUMENTS,
+  } as const;
+  shapeOf(made);
+  return made;
+}
+
+export function isTool(value: unknown): value is Tool {
+  return isObject(value) && value.kind === "tool" && typeof value.run === "function";
+}
+
+export function isToolSource(value: unknown): value is ToolSource {
+  return isObject(value) && value.kind === "toolSource" && typeof value.tools === "function";
+}
+
+/** What is worked out once about a tool. */
+export interface ToolShape {
+  spec: ToolSpec;
+  input: Checker;
+  /** Changes when an approval given for the tool should no longer hold. */
+  binding(): string;
+}
+
+const shapes = new WeakMap<object, ToolShape>();
+
+export function shapeOf(tool: Pick<Tool, "name" | "description" | "input" | "version">): ToolShape {
+  let shape = shapes.get(tool);
+  if (shape) return shape;
+  const { name, description, version } = tool;
+  const input = checkerOf(tool.input, `The input of the tool "${name}"`);
+  const { type } = input.json;
+  if (type !== undefined && type !== "object") {
+    throw invalidOption(`The input of the tool "${name}" must be an object, since models pass arguments by name.`);
+  }
+  const parameters = type === undefined ? { type: "object", ...input.json } : input.json;
+  shape = { spec: { name, description, parameters }, input, binding: () => fingerprint([name, parameters, version]) };
+  shapes.set(tool, shape);
+  return shape;
+}

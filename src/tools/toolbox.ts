@@ -1,0 +1,94 @@
+import { TreadleError } from "../core/errors.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { ToolSpec } from "../core/model.ts";
+import { listed } from "../core/text.ts";
+import type { Tool } from "../core/tool.ts";
+import type { CallRequest } from "./calls.ts";
+import { shapeOf } from "./tool.ts";
+
+/** Tools from one place, with the words for that place. */
+export interface Offer {
+  origin: string;
+  tools: readonly Tool[];
+}
+
+/** A tool that stands for others. A call to it is unwrapped first, so that guards and review apply to the real tool. */
+export interface Front extends Tool {
+  readonly behind: Toolbox;
+  unwrap(args: JsonObject): { name: string; args: JsonObject } | undefined;
+}
+
+/** The tools that one agent may call. */
+export class Toolbox {
+  readonly specs: readonly ToolSpec[];
+  readonly #offers: readonly Offer[];
+  readonly #byName = new Map<string, Tool>();
+  readonly #extended = new Map<Tool, Toolbox>();
+
+  constructor(offers: readonly Offer[]) {
+    const origins = new Map<string, string>();
+    for (const { origin, tools } of offers) {
+      for (const tool of tools) {
+        const known = this.#byName.get(tool.name);
+        if (known && known !== tool) {
+          throw new TreadleError(
+            "duplicate_tool",
+            `Two tools are named "${tool.name}": one from ${origins.get(tool.name)} and one from ${origin}. Rename or leave out one of them.`,
+          );
+        }
+        this.#byName.set(tool.name, tool);
+        origins.set(tool.name, origin);
+      }
+    }
+    this.#offers = offers;
+    this.specs = this.tools().map((tool) => shapeOf(tool).spec);
+  }
+
+  tools(): Tool[] {
+    return [...this.#byName.values()];
+  }
+
+  get(name: string): Tool | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** This toolbox and a built-in tool. The same object each time, so that what was worked out about it still holds. */
+  plus(tool: Tool): Toolbox {
+    let extended = this.#extended.get(tool);
+    if (!extended) {
+      extended = new Toolbox([...this.#offers, { origin: "the built-in tools", tools: [tool] }]);
+      this.#extended.set(tool, extended);
+    }
+    return extended;
+  }
+
+  request(id: string, name: string, args: JsonObject): CallRequest {
+    const tool = this.get(name);
+    const inner = isFront(tool) ? tool.unwrap(args) : undefined;
+    const request: CallRequest = { id, name, args, effect: "read" };
+    if (inner) request.inner = inner;
+    const real = this.find(request);
+    if (real) request.effect = real.effect ?? "write";
+    return request;
+  }
+
+  find({ name, inner }: CallRequest): Tool | undefined {
+    const tool = this.get(name);
+    if (!inner) return tool;
+    return isFront(tool) ? tool.behind.get(inner.name) : undefined;
+  }
+
+  /** Tells the model that a call names no tool. */
+  whyNot({ name, inner }: CallRequest): string {
+    if (inner && this.get(name))
+      return `There is no tool named "${inner.name}" in ${name}. Search it for the right name.`;
+    const front = this.tools().find((tool) => isFront(tool) && tool.behind.get(name));
+    if (front) return `"${name}" cannot be called directly. Call ${front.name} to execute it.`;
+    const others = this.specs.length > 0 ? `The tools are: ${listed(this.#byName.keys())}.` : "There are no tools.";
+    return `There is no tool named "${name}". ${others}`;
+  }
+}
+
+function isFront(tool: Tool | undefined): tool is Front {
+  return tool !== undefined && "unwrap" in tool;
+}

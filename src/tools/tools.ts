@@ -1,0 +1,46 @@
+import type { SourceContext, Tool, ToolSource } from "../core/tool.ts";
+import { type Offer, Toolbox } from "./toolbox.ts";
+
+/** Tools and sources of tools, merged into one toolbox that changes only when a source's tools do. */
+export class Tools {
+  readonly fixed: Toolbox;
+  readonly sources: readonly ToolSource[];
+  readonly #offers: readonly Offer[];
+  #last: { lists: (readonly Tool[])[]; toolbox: Toolbox } | undefined;
+
+  constructor(items: readonly { origin: string; item: Tool | ToolSource }[]) {
+    this.#offers = items.flatMap(({ origin, item }) => (item.kind === "tool" ? [{ origin, tools: [item] }] : []));
+    this.sources = [...new Set(items.flatMap(({ item }) => (item.kind === "toolSource" ? [item] : [])))];
+    this.fixed = new Toolbox(this.#offers);
+  }
+
+  /** Each secret that is declared, with the name of what declares it. */
+  secrets(): Map<string, string> {
+    return new Map(
+      [...this.fixed.tools(), ...this.sources].flatMap(({ name, secrets = [] }) =>
+        secrets.map((secret) => [secret, name] as const),
+      ),
+    );
+  }
+
+  toolbox(context: SourceContext): Toolbox | Promise<Toolbox> {
+    return this.sources.length === 0 ? this.fixed : this.#merged(context);
+  }
+
+  async #merged({ secrets, notify }: SourceContext): Promise<Toolbox> {
+    const lists = await Promise.all(
+      this.sources.map((source) => {
+        const own = Object.fromEntries((source.secrets ?? []).map((name) => [name, secrets[name] as string]));
+        return source.tools({ secrets: own, notify });
+      }),
+    );
+    if (!this.#last?.lists.every((list, index) => list === lists[index])) {
+      const found = this.sources.map(({ name }, index) => ({
+        origin: `"${name}"`,
+        tools: lists[index] as readonly Tool[],
+      }));
+      this.#last = { lists, toolbox: new Toolbox([...this.#offers, ...found]) };
+    }
+    return this.#last.toolbox;
+  }
+}
