@@ -1,0 +1,136 @@
+// Reviews in place, for a person at the terminal.
+import { userInfo } from "node:os";
+import { createInterface, type Interface } from "node:readline";
+import { streamOf } from "../app/events.ts";
+import type { ResumeOptions, RunOptions } from "../app/run-options.ts";
+import { relaunch, resume } from "../app/runs.ts";
+import { hostOf, type Runtime } from "../app/runtime.ts";
+import { asText, isObject } from "../core/json.ts";
+import type { Result } from "../core/result.ts";
+import { DECISIONS, type Decision, type ReviewRequest } from "../core/review.ts";
+import type { Loaded } from "./load.ts";
+import { narrate } from "./narrate.ts";
+import { screen } from "./screen.ts";
+
+/** Lines from standard input. */
+export class Keyboard {
+  readonly #readline: Interface;
+  readonly #lines: AsyncIterator<string>;
+  #closed = false;
+
+  constructor(signal: AbortSignal) {
+    this.#readline = createInterface({ input: process.stdin, output: process.stderr, terminal: isAttended(), signal });
+    this.#readline
+      .on("SIGINT", () => process.emit("SIGINT"))
+      .on("close", () => {
+        this.#closed = true;
+      });
+    this.#lines = this.#readline[Symbol.asyncIterator]();
+  }
+
+  /** Resolves to nothing at the end of the input. */
+  async ask(prompt: string): Promise<string | undefined> {
+    screen.endLine();
+    if (!this.#closed) {
+      this.#readline.setPrompt(prompt);
+      this.#readline.prompt();
+    }
+    const { value, done } = await this.#lines.next();
+    if (done || !isAttended()) process.stderr.write("\n");
+    return done ? undefined : value.trim();
+  }
+
+  close(): void {
+    this.#readline.close();
+  }
+}
+
+export function isAttended(): boolean {
+  return process.stdin.isTTY === true && process.stderr.isTTY === true;
+}
+
+export function currentUser(): string | undefined {
+  try {
+    return userInfo().username;
+  } catch {
+    return process.env.USER;
+  }
+}
+
+/** All of a request, since a person must see all that they approve. */
+export function describeRequest({ message, args, result, deadline }: ReviewRequest): string {
+  const lines = [
+    message,
+    args && `Arguments: ${JSON.stringify(args, null, JSON.stringify(args).length > 80 ? 2 : 0)}`,
+    result !== undefined && `Result: ${asText(result)}`,
+    deadline && `Denied if not decided by ${new Date(deadline).toISOString()}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+/** Resolves to how many of the requests the person decided. */
+export async function askAbout(app: Runtime, keyboard: Keyboard, requests: readonly ReviewRequest[]): Promise<number> {
+  let decided = 0;
+  for (const request of requests) {
+    screen.line(`\n${describeRequest(request)}`, "yellow");
+    const decision = await askDecision(keyboard, request);
+    if (!decision) continue;
+    const outcome = await app.decide(request.id, { ...decision, by: currentUser() });
+    if (outcome !== "applied") screen.line(`That request is ${outcome.replace("_", " ")}.`);
+    decided++;
+  }
+  return decided;
+}
+
+async function askDecision(keyboard: Keyboard, { kind }: ReviewRequest): Promise<Decision | undefined> {
+  const choices = DECISIONS[kind];
+  for (;;) {
+    const answer = (
+      await keyboard.ask(`${choices.map((choice) => `[${choice[0]}]${choice.slice(1)}`).join(", ")} or [l]ater? `)
+    )?.toLowerCase();
+    if (answer === undefined || (answer !== "" && "later".startsWith(answer))) return undefined;
+    const word = { y: "approve", yes: "approve", n: "deny", no: "deny" }[answer] ?? answer;
+    const decision = choices.find((choice) => word !== "" && choice.startsWith(word));
+    const more = async (prompt: string): Promise<string | undefined> => (await keyboard.ask(prompt)) || undefined;
+    if (decision === "approve")
+      return { decision, message: kind === "limit" ? await more("A message for the agent (optional): ") : undefined };
+    if (decision === "deny" || decision === "abandon") return { decision, reason: await more("Why? (optional): ") };
+    if (decision === "happened") return { decision, result: await more("What was its result? (optional): ") };
+    if (decision === "retry") return { decision };
+    if (decision === "edit") {
+      const args = parsed(await more("The new arguments, as JSON: "));
+      if (isObject(args)) return { decision, args };
+      screen.line("That is not a JSON object.", "red");
+    }
+  }
+}
+
+function parsed(text = ""): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Shows a run as it goes, asks about its reviews if there is a keyboard, and goes on for as long as they are decided. */
+export async function attend(
+  app: Runtime,
+  { agent }: Loaded,
+  run: { input: unknown; options: RunOptions } | { id: string },
+  options: ResumeOptions,
+  keyboard: (() => Keyboard) | undefined,
+): Promise<Result> {
+  const host = hostOf(app);
+  const goOn = async (id: string, after: number): ReturnType<typeof narrate> =>
+    narrate(
+      streamOf(host, await relaunch(host, agent, await host.mustFind(id, options.scope), options), after, resume),
+    );
+  let { result, seq } =
+    "id" in run ? await goOn(run.id, 0) : await narrate(app.stream(agent, run.input, { ...options, ...run.options }));
+  while (keyboard && result.status === "waiting_for_review" && !host.engine.closing) {
+    if ((await askAbout(app, keyboard(), result.reviews)) === 0) break;
+    ({ result, seq } = await goOn(result.id, seq));
+  }
+  return result;
+}

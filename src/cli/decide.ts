@@ -1,0 +1,58 @@
+// `decide`, and `approve` and `deny`, which are short for it.
+import type { Command } from "commander";
+import { hostOf } from "../app/runtime.ts";
+import { TreadleError } from "../core/errors.ts";
+import { DECISIONS, type Decision } from "../core/review.ts";
+import { findRequest } from "../engine/inbox.ts";
+import { currentUser } from "./ask.ts";
+import { EXIT } from "./exit.ts";
+import { jsonObject, type StoreFlags, sameStore, withExistingStore, withStoreFlags } from "./flags.ts";
+import { print, quoted, screen } from "./screen.ts";
+
+type Flags = StoreFlags & { by?: string; reason?: string; message?: string; args?: object; result?: unknown };
+
+export function registerDecide(program: Command): void {
+  const deciding = (name: string, description: string): Command =>
+    withStoreFlags(
+      program.command(name).description(description).argument("<request>", "its id, from treadle reviews"),
+    ).option("--by <name>", "who decides (default: your user name)");
+  deciding("approve", "approve a request")
+    .option("--message <text>", "for an agent that paused at a limit")
+    .action((id: string, flags: Flags) => decide(id, "approve", flags));
+  deciding("deny", "deny a request")
+    .option("--reason <text>", "the model is told it")
+    .action((id: string, flags: Flags) => decide(id, "deny", flags));
+  deciding("decide", "answer a request of any kind")
+    .argument("<decision>", "approve, deny, edit, retry, happened or abandon")
+    .option("--args <json>", "for edit: the new arguments", jsonObject)
+    .option("--result <text>", "for happened: what the tool would have returned")
+    .option("--reason <text>", "for deny and abandon")
+    .option("--message <text>", "for approving a limit")
+    .action(decide);
+}
+
+function decide(id: string, word: string, flags: Flags): Promise<void> {
+  const { store: _, scope, by = currentUser(), ...rest } = flags;
+  return withExistingStore(flags, async (app) => {
+    const { request } = (await findRequest(hostOf(app).engine, id)) ?? {};
+    if (!request || (scope !== undefined && request.scope !== scope)) {
+      throw new TreadleError("bad_input", `There is no request "${id}". "treadle reviews" lists them.`);
+    }
+    const outcome = await app.decide(id, { decision: word, by, ...rest } as Decision, { scope });
+    if (outcome === "invalid") {
+      const choices = DECISIONS[request.kind]
+        .map((choice) => (choice === "edit" ? "edit with --args" : choice))
+        .join(", ");
+      throw new TreadleError(
+        "bad_input",
+        `That does not answer a request of the kind "${request.kind}". Its decisions are: ${choices}.`,
+      );
+    }
+    print(outcome);
+    if (outcome !== "applied") process.exitCode = EXIT.incomplete;
+    else
+      screen.line(
+        `To go on, run its job again, or: treadle resume AGENT ${quoted(request.runId)}${sameStore({ ...flags, scope: request.scope })}`,
+      );
+  });
+}

@@ -1,0 +1,135 @@
+// The flags that several commands share, and what they come to.
+import { existsSync } from "node:fs";
+import { type Command, InvalidArgumentError } from "commander";
+import type { ModelOption } from "../app/model-option.ts";
+import type { CallOptions } from "../app/run-options.ts";
+import { type Runtime, runtime } from "../app/runtime.ts";
+import type { RuntimeOptions } from "../app/runtime-options.ts";
+import { TreadleError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { invalidOption } from "../core/options.ts";
+import type { Store } from "../core/store.ts";
+import type { Context } from "../core/tool.ts";
+import type { Budget } from "../core/usage.ts";
+import { memory } from "../stores/memory.ts";
+import { sqlite } from "../stores/sqlite/index.ts";
+import { quoted, screen } from "./screen.ts";
+
+const DEFAULT_STORE = ".treadle/runs.db";
+
+export interface StoreFlags {
+  store?: string;
+  scope?: string;
+}
+
+export interface AgentFlags extends StoreFlags {
+  model?: string;
+  baseUrl?: string;
+  fileRoot?: string;
+  budget?: Budget;
+  ask: boolean;
+}
+
+export function withStoreFlags(command: Command): Command {
+  return command
+    .option("--store <path>", `where runs are kept, or "memory" (default: TREADLE_STORE, or ${DEFAULT_STORE})`)
+    .option("--scope <name>", "the tenant");
+}
+
+export function withAgentFlags(command: Command): Command {
+  return withStoreFlags(command)
+    .option("--model <model>", 'such as "local", "ollama:qwen3:8b", a resource\'s name, or a set-up as JSON')
+    .option("--base-url <url>", "an OpenAI-compatible server; its key is read from TREADLE_API_KEY")
+    .option("--file-root <folder>", "where the files that records name must lie")
+    .option("--budget <limits>", "for each run, such as tokens=50000,cost=0.5,toolCalls=20,activeMs=60000", budget)
+    .option("--no-ask", "leave reviews for later, even at a terminal");
+}
+
+export function storePath(flags: StoreFlags): string {
+  return flags.store ?? (process.env.TREADLE_STORE || DEFAULT_STORE);
+}
+
+function storeOf(flags: StoreFlags): Store {
+  const path = storePath(flags);
+  if (/^\w+:\/\//.test(path)) throw invalidOption('--store takes the path of a SQLite file, or "memory".');
+  return path === "memory" || path === ":memory:" ? memory() : sqlite(path);
+}
+
+/** Opens a runtime for the length of a command. `options` are those of the agent's module. */
+export async function withRuntime<T>(
+  flags: StoreFlags,
+  options: RuntimeOptions,
+  use: (app: Runtime) => Promise<T>,
+): Promise<T> {
+  const store = flags.store === undefined && options.store ? options.store : storeOf(flags);
+  const app = runtime({ onNotice: screen.notice, ...options, store });
+  try {
+    return await use(app);
+  } finally {
+    await app.close();
+  }
+}
+
+/** For commands that only look at what is stored, and so must not create a store by a slip of the hand. */
+export function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime) => Promise<T>): Promise<T> {
+  const path = storePath(flags);
+  if (existsSync(path) || /^\w+:\/\//.test(path)) return withRuntime(flags, {}, use);
+  if (path === DEFAULT_STORE) return withRuntime({ store: "memory" }, {}, use);
+  throw new TreadleError("bad_input", `There is no store at ${path}.`);
+}
+
+export function callOf({ model, baseUrl, fileRoot }: AgentFlags): CallOptions {
+  if (baseUrl === undefined) return { model, fileRoot };
+  if (model === undefined)
+    throw invalidOption("--base-url needs --model, the name that the server knows the model by.");
+  const setup: ModelOption = {
+    provider: "openai-compatible",
+    baseURL: baseUrl,
+    model,
+    apiKey: process.env.TREADLE_API_KEY || undefined,
+  };
+  return { model: setup, fileRoot };
+}
+
+/** The flags that a suggested command needs to reach the same runs. */
+export function sameStore({ store, scope }: StoreFlags): string {
+  const path = store?.replace(/\/\/[^/]*@/, "//");
+  return `${path === undefined ? "" : ` --store ${quoted(path)}`}${scope === undefined ? "" : ` --scope ${quoted(scope)}`}`;
+}
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d{1,15}$/.test(text) || Number(text) < least)
+      throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
+    return Number(text);
+  };
+}
+
+export function json(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new InvalidArgumentError("It must be JSON.");
+  }
+}
+
+export function jsonObject(text: string): Context {
+  const value = json(text);
+  if (!isObject(value)) throw new InvalidArgumentError("It must be a JSON object.");
+  return value;
+}
+
+export function budget(text: string): Budget {
+  const limits = text.split(",").map((limit) => /^\s*(tokens|cost|toolCalls|activeMs)=(\d+(?:\.\d+)?)\s*$/.exec(limit));
+  if (limits.includes(null))
+    throw new InvalidArgumentError("It must be like tokens=50000,cost=0.5,toolCalls=20,activeMs=60000.");
+  return Object.fromEntries(limits.map((limit) => [limit?.[1], Number(limit?.[2])]));
+}
+
+const UNITS_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+export function age(text: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhdw])$/.exec(text === "0" ? "0s" : text) ?? [];
+  if (!unit) throw new InvalidArgumentError("It must be a number with s, m, h, d or w, such as 30d.");
+  return Number(amount) * UNITS_MS[unit as keyof typeof UNITS_MS];
+}

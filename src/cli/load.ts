@@ -1,0 +1,60 @@
+import { statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { createJiti } from "jiti";
+import { type Agent, isAgent } from "../app/agent.ts";
+import type { RuntimeOptions } from "../app/runtime-options.ts";
+import { isTreadleError, messageOf, TreadleError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { listed } from "../core/text.ts";
+
+/** What an agent's module gives the CLI. */
+export interface Loaded {
+  agent: Agent<unknown>;
+  /** Its export `runtimeOptions`: resources, deps, secrets and the like. */
+  options: RuntimeOptions;
+}
+
+const ours = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+/** Imports a TypeScript or JavaScript module. Its imports of `treadle` get this copy, so it may lie in any folder. */
+export async function loadModule(path: string): Promise<Record<string, unknown>> {
+  const file = resolve(path);
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new TreadleError("bad_agent", `There is no file ${path}.`);
+  const alias: Record<string, string> = { "treadle/testing": ours("testing/index.js"), treadle: ours("index.js") };
+  if (!canResolve("zod", file)) alias.zod = fileURLToPath(new URL(".", import.meta.resolve("zod")));
+  try {
+    return await createJiti(import.meta.url, { alias, interopDefault: false }).import(file);
+  } catch (cause) {
+    if (isTreadleError(cause)) throw new TreadleError(cause.code, `${path}: ${cause.message}`, { cause });
+    throw new TreadleError(
+      "bad_agent",
+      `${path} could not be loaded: ${messageOf(cause).split("\nRequire stack")[0]}`,
+      { cause },
+    );
+  }
+}
+
+function canResolve(name: string, from: string): boolean {
+  try {
+    return Boolean(createRequire(from).resolve(name));
+  } catch {
+    return false;
+  }
+}
+
+export async function loadAgent(path: string): Promise<Loaded> {
+  const exported = await loadModule(path);
+  const agent = [exported.default, isObject(exported.default) && exported.default.default, exported].find(isAgent);
+  if (!agent) {
+    const named = Object.keys(exported).filter((name) => isAgent(exported[name]));
+    const advice =
+      named.length > 0
+        ? `It exports ${listed(named)} by name: add "export default ${named[0]}".`
+        : 'Add "export default reactAgent({ … })".';
+    throw new TreadleError("bad_agent", `${path} has no agent as its default export. ${advice}`);
+  }
+  return { agent: agent as Agent<unknown>, options: (exported.runtimeOptions ?? {}) as RuntimeOptions };
+}

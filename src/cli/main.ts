@@ -1,0 +1,62 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { loadEnvFile } from "../app/secrets.ts";
+import { codeOf, isTreadleError, messageOf } from "../core/errors.ts";
+import { oneLine } from "../core/terminal.ts";
+import { registerCancel } from "./cancel.ts";
+import { registerChat } from "./chat.ts";
+import { registerDecide } from "./decide.ts";
+import { EXIT } from "./exit.ts";
+import { registerPrune } from "./prune.ts";
+import { registerResume } from "./resume.ts";
+import { registerReviews } from "./reviews.ts";
+import { registerRun } from "./run.ts";
+import { registerRuns } from "./runs.ts";
+import { screen } from "./screen.ts";
+import { registerShow } from "./show.ts";
+
+/** These are the machine's doing. Any other error of ours is a mistake in the command or in its input. */
+const NOT_USAGE = /^(store_(locked|full|failed)|claim_lost|output_|download_failed)/;
+
+const program = new Command("treadle")
+  .description("Runs ReAct agents so that they finish.")
+  .version(createRequire(import.meta.url)("../../package.json").version)
+  .showSuggestionAfterError()
+  .exitOverride();
+
+registerRun(program);
+registerChat(program);
+registerRuns(program);
+registerShow(program);
+registerReviews(program);
+registerDecide(program);
+registerResume(program);
+registerCancel(program);
+registerPrune(program);
+
+// A reader that has had enough, such as `head`, is no error.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+try {
+  loadEnvFile(".env");
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = exitCodeFor(error);
+  if (!(error instanceof CommanderError) && codeOf(error) !== "output_closed") {
+    // A message that points at a place in a line needs its own lines.
+    screen.line(`treadle: ${/\n\s*\^/.test(messageOf(error)) ? messageOf(error) : oneLine(messageOf(error))}`, "red");
+    if (process.env.TREADLE_DEBUG) console.error(error);
+  }
+}
+
+// The agent's module may have left a pool or a timer open, which must not keep a finished command alive.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
+);
+process.exit();
+
+function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.completed : EXIT.usage;
+  return isTreadleError(error) && !NOT_USAGE.test(error.code) ? EXIT.usage : EXIT.incomplete;
+}

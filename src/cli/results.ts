@@ -1,0 +1,48 @@
+import type { Definition } from "../app/definition.ts";
+import { hasEnded } from "../app/runs.ts";
+import type { Row } from "../batch/job.ts";
+import { type OutputRow, openOutput } from "../batch/records/write.ts";
+import { type Json, toJson } from "../core/json.ts";
+import type { Result } from "../core/result.ts";
+import { fieldsOf, jsonOf } from "../core/schema.ts";
+import { oneLine } from "../core/terminal.ts";
+import { counted } from "../core/text.ts";
+import { type StoreFlags, sameStore, storePath } from "./flags.ts";
+import { quoted, screen } from "./screen.ts";
+import { usageText } from "./tally.ts";
+
+export function outputFor(
+  definition: Definition,
+  flags: StoreFlags & { out?: string },
+  inputs: readonly string[],
+  inputColumns?: readonly string[],
+): ReturnType<typeof openOutput> {
+  const store = storePath(flags);
+  const protect = [...inputs, store, `${store}-wal`, `${store}-shm`];
+  return openOutput(flags.out === "-" ? undefined : flags.out, {
+    inputColumns,
+    outputFields: fieldsOf(jsonOf(definition.output)),
+    protect,
+  });
+}
+
+/** A result as it is written: without its trace, which `treadle show` prints. */
+export function rowOf({ trace: _, ...row }: Row): OutputRow {
+  return { ...row, input: row.input as Json, output: row.output === undefined ? undefined : toJson(row.output) };
+}
+
+/** Says how a single run ended, and what can be done about it. */
+export function conclude(result: Result, agentPath: string, flags: StoreFlags): void {
+  const { id, status, iterations, usage, reason } = result;
+  screen.line(
+    `Run ${id}: ${status.replaceAll("_", " ")}. ${counted(iterations, "round")}, ${usageText(usage)}.`,
+    "dim",
+  );
+  if (reason) screen.line(oneLine(reason.message), status === "failed" ? "red" : "yellow");
+  for (const request of result.reviews ?? []) {
+    screen.line(
+      `  treadle ${request.kind === "interrupted" ? `decide ${request.id} retry|happened|abandon` : `approve ${request.id}`}${sameStore(flags)}`,
+    );
+  }
+  if (!hasEnded(result)) screen.line(`To go on: treadle resume ${quoted(agentPath)} ${quoted(id)}${sameStore(flags)}`);
+}

@@ -1,0 +1,161 @@
+import { statSync } from "node:fs";
+import { dirname, relative, resolve } from "node:path";
+import { definitionOf } from "../app/agent.ts";
+import { currentJob, type JobOptions, Unreadable } from "../app/jobs.ts";
+import { hostOf, type Runtime } from "../app/runtime.ts";
+import { openRecords, type RecordFile } from "../batch/records/read.ts";
+import { TreadleError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { invalidOption } from "../core/options.ts";
+import type { Context } from "../core/tool.ts";
+import type { Budget } from "../core/usage.ts";
+import { askAbout, isAttended, Keyboard } from "./ask.ts";
+import { dryRun } from "./dry-run.ts";
+import { EXIT, exitCodeOf, onInterrupt } from "./exit.ts";
+import { type AgentFlags, callOf, sameStore, storePath, withRuntime } from "./flags.ts";
+import { fieldNames, recordsOf } from "./inputs.ts";
+import type { Loaded } from "./load.ts";
+import { outputFor, rowOf } from "./results.ts";
+import { screen } from "./screen.ts";
+import { Tally } from "./tally.ts";
+
+export interface RunFlags
+  extends AgentFlags,
+    Pick<JobOptions, "job" | "fresh" | "concurrency" | "order" | "onFailure" | "retryFailed" | "limit"> {
+  input?: string;
+  out?: string;
+  id?: string;
+  key?: string;
+  follow?: boolean;
+  dryRun?: boolean;
+  context?: Context;
+  jobBudget?: Budget;
+}
+
+interface Job {
+  agentPath: string;
+  loaded: Loaded;
+  source: string;
+  name: string;
+  flags: RunFlags;
+}
+
+const REDRAW_MS = 200;
+
+export async function runJob(agentPath: string, loaded: Loaded, source: string, flags: RunFlags): Promise<number> {
+  if (flags.follow && source === "-")
+    throw invalidOption("--follow watches a file. Standard input is always read as it comes.");
+  let job: Job = { agentPath, loaded, source, flags, name: flags.job ?? defaultName(agentPath, loaded, source, flags) };
+  if (flags.dryRun) return showFirstPrompt(job);
+  return withRuntime(flags, loaded.options, async (app) => {
+    const interrupted = onInterrupt(app);
+    for (;;) {
+      const tally = await pass(app, job, interrupted);
+      if (interrupted.aborted || tally.stoppedBy)
+        screen.line(`Run the same command${flags.fresh ? ", without --fresh," : ""} to go on from here.`);
+      if (interrupted.aborted) return EXIT.interrupted;
+      const waiting = tally.statuses.has("waiting_for_review");
+      const decided = waiting && flags.ask && isAttended() && (await askInPlace(app, job, interrupted));
+      // Only a file can be written again whole. Standard output would get its rows twice.
+      if (decided && flags.out && source !== "-" && !interrupted.aborted) {
+        job = { ...job, flags: { ...flags, fresh: false, retryFailed: false } };
+        continue;
+      }
+      if (waiting && !decided)
+        screen.line(`To see what waits for review: treadle reviews${sameStore(flags)}`, "yellow");
+      if (waiting) screen.line("Once it is decided, run the same command again to go on.", "yellow");
+      return tally.stoppedBy ? EXIT.incomplete : exitCodeOf(tally.statuses.keys());
+    }
+  });
+}
+
+/** Paths are taken from the store's folder, so the name is the same from any working directory. */
+function defaultName(agentPath: string, { agent }: Loaded, source: string, flags: RunFlags): string {
+  const base = dirname(resolve(storePath(flags))).replace(/[\\/]\.treadle$/, "");
+  const fromBase = (path: string): string => relative(base, resolve(path)).replaceAll("\\", "/");
+  return `${definitionOf(agent).options.name ?? fromBase(agentPath)}:${source === "-" ? "stdin" : fromBase(source)}`;
+}
+
+async function open(
+  { loaded, source, flags }: Job,
+  follow?: AbortSignal,
+): Promise<{ file: RecordFile; records: AsyncIterable<unknown> }> {
+  const definition = definitionOf(loaded.agent);
+  const flagged = [flags.id, flags.key].filter((field) => field !== undefined);
+  const notify = (text: string): void => screen.notice({ text });
+  const file = await openRecords(source === "-" ? process.stdin : source, {
+    fields: [...fieldNames(definition), ...flagged],
+    follow,
+    notify,
+  });
+  const isStream = source === "-" || follow !== undefined || !statSync(source).isFile();
+  return { file, records: await recordsOf(file, definition, flagged, isStream) };
+}
+
+async function showFirstPrompt(job: Job): Promise<number> {
+  for await (const record of (await open(job)).records) {
+    if (record instanceof Unreadable) continue;
+    await dryRun(job.loaded, record, {
+      fileRoot: job.flags.fileRoot,
+      context: job.flags.context,
+      scope: job.flags.scope,
+    });
+    return EXIT.completed;
+  }
+  throw new TreadleError("bad_input", "There is no record to fill the prompt with.");
+}
+
+async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<Tally> {
+  const { loaded, source, flags, name } = job;
+  const { fresh, concurrency, onFailure, retryFailed, limit, context, budget, jobBudget, scope } = flags;
+  const { file, records } = await open(job, flags.follow ? interrupted : undefined);
+  const output = await outputFor(
+    definitionOf(loaded.agent),
+    flags,
+    source === "-" ? [job.agentPath] : [job.agentPath, source],
+    file.columns,
+  );
+  const field = (column: string | undefined): JobOptions["id"] =>
+    column === undefined ? undefined : (record) => (isObject(record) ? record[column] : undefined) as string;
+  const tally = new Tally();
+  const options: JobOptions = {
+    ...callOf(flags),
+    ...{ job: name, fresh, concurrency, onFailure, retryFailed, limit, context, budget, jobBudget, scope },
+    id: field(flags.id),
+    key: field(flags.key),
+    order: flags.order ?? (flags.follow ? "completed" : "input"),
+    onRow: (row, about) => tally.add(row, about),
+    onStop(reason) {
+      tally.stoppedBy = reason;
+    },
+  };
+
+  if (screen.isTerminal) {
+    const counting = limit === undefined ? file.count().catch(() => undefined) : Promise.resolve(limit);
+    counting.then((total) => Object.assign(tally, { total }));
+  }
+  const redraw = screen.isTerminal ? setInterval(() => tally.draw(), REDRAW_MS) : undefined;
+  const sharesScreen = !flags.out && process.stdout.isTTY;
+  let written = false;
+  try {
+    for await (const row of interrupted.aborted ? [] : app.runAll(loaded.agent, records, options)) {
+      if (sharesScreen) screen.status("");
+      written = true;
+      await output.write(rowOf(row));
+    }
+    written ||= !interrupted.aborted;
+  } finally {
+    clearInterval(redraw);
+    // A job that never began leaves an earlier output file as it was.
+    if (written) await output.close();
+  }
+  tally.summarise(name);
+  return tally;
+}
+
+async function askInPlace(app: Runtime, { name, flags }: Job, interrupted: AbortSignal): Promise<boolean> {
+  const job = await currentJob(hostOf(app), flags.scope ?? "", name);
+  const keyboard = new Keyboard(interrupted);
+  const requests = await app.reviews({ job, scope: flags.scope });
+  return (await askAbout(app, keyboard, requests).finally(() => keyboard.close())) > 0;
+}

@@ -1,0 +1,81 @@
+import type { Row } from "../batch/job.ts";
+import type { Reason, Status } from "../core/result.ts";
+import { oneLine } from "../core/terminal.ts";
+import { clip, counted } from "../core/text.ts";
+import { addUsage, noUsage, type Usage } from "../core/usage.ts";
+import { duration, screen } from "./screen.ts";
+
+const BAR_WIDTH = 20;
+
+export function usageText({ totalTokens, estimated, cost }: Usage): string {
+  return `${estimated ? "about " : ""}${counted(totalTokens, "token")}${cost === undefined ? "" : `, cost ${Number(cost.toPrecision(4))}`}`;
+}
+
+/** Counts a job's rows, for its progress bar and its closing summary. */
+export class Tally {
+  readonly statuses = new Map<Status, number>();
+  total: number | undefined;
+  stoppedBy: Reason | undefined;
+  readonly #startedAt = Date.now();
+  readonly #usage = noUsage();
+  readonly #failures = new Map<string, { count: number; example: string }>();
+  #done = 0;
+  #reused = 0;
+  #stale = 0;
+
+  add(row: Row, { reused, agentChanged }: { reused: boolean; agentChanged: boolean }): void {
+    this.#done++;
+    this.statuses.set(row.status, (this.statuses.get(row.status) ?? 0) + 1);
+    if (reused) this.#reused++;
+    else addUsage(this.#usage, row.usage);
+    if (agentChanged && this.#stale++ === 0)
+      screen.line(
+        "The agent has changed since some stored results were made. They are reused all the same; --fresh starts a new job.",
+        "yellow",
+      );
+    if (row.status !== "failed" && row.status !== "stopped") return;
+    const { code, message } = row.reason;
+    const { count = 0, example = message } = this.#failures.get(code) ?? {};
+    this.#failures.set(code, { count: count + 1, example });
+  }
+
+  draw(): void {
+    if (Date.now() < screen.busyUntil) return;
+    const { total } = this;
+    const perSecond = (this.#done - this.#reused) / ((Date.now() - this.#startedAt) / 1000 || 1);
+    const filled = total ? Math.min(BAR_WIDTH, Math.round((this.#done / total) * BAR_WIDTH)) : 0;
+    const parts = [
+      total
+        ? `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${this.#done}/${total} done`
+        : `${this.#done} done`,
+      `${this.statuses.get("failed") ?? 0} failed`,
+      perSecond >= 1 ? `${perSecond.toFixed(perSecond < 10 ? 1 : 0)}/s` : `${(perSecond * 60).toFixed(1)}/min`,
+      counted(this.#usage.totalTokens, "token"),
+      total && perSecond > 0 && `${duration((Math.max(0, total - this.#done) / perSecond) * 1000)} left`,
+    ];
+    screen.status(parts.filter(Boolean).join(" · "));
+  }
+
+  summarise(job: string): void {
+    const counts = [...this.statuses].map(
+      ([status, count]) => `${count.toLocaleString("en-US")} ${status.replaceAll("_", " ")}`,
+    );
+    const what = `${counted(this.#done, "record")}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}`;
+    screen.line(`${what}. ${usageText(this.#usage)} in ${duration(Date.now() - this.#startedAt)}.`, "bold");
+    if (this.#reused > 0) {
+      const since =
+        this.#stale > 0
+          ? `The agent has changed since ${this.#stale} of them were made`
+          : "The agent has not changed since";
+      screen.line(
+        `Reused ${counted(this.#reused, "stored result")} of the job "${job}". ${since}; --fresh starts a new job.`,
+      );
+    }
+    for (const [code, { count, example }] of this.#failures) {
+      if (code !== this.stoppedBy?.code && code !== "interrupted")
+        screen.line(`  ${count} × ${code}: ${clip(oneLine(example), 300)}`, "red");
+    }
+    if (this.stoppedBy && this.stoppedBy.code !== "interrupted")
+      screen.line(`The job stopped early: ${oneLine(this.stoppedBy.message)}`, "red");
+  }
+}
