@@ -6,6 +6,8 @@ import type { Actor, Io } from "../core/program.ts";
 import { type Checker, checkerOf, fieldsOf, jsonOf } from "../core/schema.ts";
 import { RETRY_RULES } from "../models/connection.ts";
 import { checkDemos, demoMessages } from "../prompts/demos.ts";
+import { FILE_FORMAT } from "../prompts/input-file.ts";
+import type { RecordSchema } from "../prompts/signature/records.ts";
 import { isPrompt, type Prompt, placeholdersOf } from "../prompts/template.ts";
 import { reactActor } from "../react/actor.ts";
 import type { ReactFact } from "../react/facts.ts";
@@ -19,9 +21,6 @@ import { type ReactOptions, reactRules } from "./react-options.ts";
 import { checkResources } from "./resources.ts";
 import { type CallOptions, checkAll } from "./run-options.ts";
 import { flattenTools, resolveTools } from "./tool-option.ts";
-
-/** Marks, in an input's JSON Schema, a field that holds the path of an image or a PDF. */
-export const FILE_FORMAT = "file-path";
 
 export interface ReactAssembly extends Assembly {
   script: Script;
@@ -111,12 +110,13 @@ async function assemble(
     ...policy,
     models,
     instructions: options.instructions,
-    demos: demoMessages(options.demos ?? [], (example) => promptedBy({ prompt }, example).messages ?? []),
+    demos: demoMessages(options.demos ?? [], (example) => promptedBy({ prompt, input }, example).messages ?? []),
     prompt,
     input,
     files,
     fileRoot: call.fileRoot,
     output,
+    proseField: (options.output as RecordSchema | undefined)?.proseField,
     protocol: options.protocol ?? "native",
     toolChoice: options.toolChoice ?? "auto",
     showFormat: options.showFormat,

@@ -2,6 +2,9 @@ import { readFile, realpath, stat } from "node:fs/promises";
 import { basename, isAbsolute, relative, resolve, sep } from "node:path";
 import type { FilePart } from "../core/messages.ts";
 
+/** Marks, in an input's JSON Schema, a field that holds the path of an image or a PDF. */
+export const FILE_FORMAT = "file-path";
+
 export const MAX_FILE_BYTES = 20 * 1024 * 1024;
 
 /** Kinds are told by their first bytes, so that a name in a record cannot send just any file to a provider. */

@@ -31,6 +31,14 @@ export function fill(template: string, input: Json): string {
   );
 }
 
+/** Leaves out the placeholders of optional fields that were not given, and a line that only labels one. */
+export function without(template: string, absent: readonly string[]): string {
+  if (absent.length === 0) return template;
+  const labelled = absent.map((name) => `${name}: {${name}}`.toLowerCase());
+  const lines = template.split("\n").filter((line) => !labelled.includes(line.trim().toLowerCase()));
+  return lines.join("\n").replace(PLACEHOLDER, (whole, name: string) => (absent.includes(name) ? "" : whole));
+}
+
 /** The placeholders that look like field names. */
 export function placeholdersOf(prompt: Prompt): string[] {
   const names = messagesOf(prompt).flatMap(({ content }) =>

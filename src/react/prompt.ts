@@ -1,8 +1,9 @@
 import { messageOf } from "../core/errors.ts";
 import { asText, isObject, type Json, toJson } from "../core/json.ts";
 import { type FilePart, type Message, textParts } from "../core/messages.ts";
+import { fieldsOf, jsonOf } from "../core/schema.ts";
 import { readInputFile } from "../prompts/input-file.ts";
-import { fill, messagesOf } from "../prompts/template.ts";
+import { fill, messagesOf, without } from "../prompts/template.ts";
 import { keepFile } from "../tools/attachments.ts";
 import type { Prompted } from "./facts.ts";
 import type { Script } from "./script.ts";
@@ -34,8 +35,12 @@ async function validated({ input }: Script, stored: Json, given: unknown): Promi
   return toJson(checked.value);
 }
 
-export function promptedBy({ prompt }: Pick<Script, "prompt">, input: Json, stored?: Json): Prompted {
-  const filled = messagesOf(prompt ?? []).map(({ role, content }) => ({ role, text: fill(content, input) }));
+export function promptedBy(script: Pick<Script, "prompt" | "input">, input: Json, stored?: Json): Prompted {
+  const absent = isObject(input) ? fieldsOf(jsonOf(script.input)).filter((field) => !Object.hasOwn(input, field)) : [];
+  const filled = messagesOf(script.prompt ?? []).map(({ role, content }) => ({
+    role,
+    text: fill(without(content, absent), input),
+  }));
   const system = filled.flatMap(({ role, text }) => (role === "system" ? [text] : [])).join("\n\n");
   const messages = filled.flatMap(({ role, text }): Message[] =>
     role === "system" || text === "" ? [] : [{ role, content: textParts(text) }],

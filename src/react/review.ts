@@ -47,14 +47,20 @@ export async function review(session: Session): Promise<void> {
 }
 
 async function typedAnswer(
-  { script, scrub }: Session,
+  { script, scrub, state }: Session,
   text: string,
 ): Promise<{ value: unknown; raw?: Json } | { problem: string }> {
   const output = script.output as NonNullable<typeof script.output>;
-  const read = readValue(text, output.json);
+  const field = state.answerTries ? script.proseField : undefined;
+  const read = field && isProse(text, field) ? { value: { [field]: text.trim() } } : readValue(text, output.json);
   if ("problem" in read) return read;
   const result = await output.check(toJson(read.value));
   return result.problem === undefined ? { value: result.value, raw: read.value } : { problem: scrub(result.problem) };
+}
+
+/** An attempt at JSON is not prose, however broken it is. */
+function isProse(text: string, field: string): boolean {
+  return /^\s*(?!\{|```json)\S/.test(text) && !text.includes(`"${field}":`);
 }
 
 /** Whether JSON holds the value as it is. */

@@ -43,6 +43,8 @@ export interface Script extends Policy {
   files: readonly string[];
   fileRoot: string | undefined;
   output: Checker | undefined;
+  /** The output's field that takes a reply which is still prose once the format has been asked for. */
+  proseField?: string;
   protocol: "native" | "text";
   toolChoice: "auto" | "required";
   showFormat: "first" | "last" | undefined;
