@@ -200,6 +200,8 @@ function settle(calls: Calls, call: Call, observation: Stamped<Observation>): vo
   call.observation = observation;
   call.endedAt = observation.at;
   calls.open.delete(call.request.id);
+  // The model has just been told to read again, so that read is no repeat.
+  if (observation.error === "not_inspected") calls.reads.clear();
   if (observation.error) return;
   for (const target of observation.inspected ?? []) {
     if (typeof target === "string") calls.inspected.set(target, undefined);
