@@ -89,6 +89,6 @@ export class Toolbox {
   }
 }
 
-function isFront(tool: Tool | undefined): tool is Front {
+export function isFront(tool: Tool | undefined): tool is Front {
   return tool !== undefined && "unwrap" in tool;
 }
