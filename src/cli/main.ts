@@ -8,6 +8,7 @@ import { registerCancel } from "./cancel.ts";
 import { registerChat } from "./chat.ts";
 import { registerDecide } from "./decide.ts";
 import { EXIT } from "./exit.ts";
+import { registerInit } from "./init.ts";
 import { registerPrune } from "./prune.ts";
 import { registerResume } from "./resume.ts";
 import { registerReviews } from "./reviews.ts";
@@ -34,6 +35,7 @@ registerDecide(program);
 registerResume(program);
 registerCancel(program);
 registerPrune(program);
+registerInit(program);
 
 // A reader that has had enough, such as `head`, is no error.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});

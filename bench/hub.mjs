@@ -1,0 +1,61 @@
+// Usage: node bench/hub.mjs DATA_FOLDER
+// Puts every tool of bfcl.jsonl behind one hub, and searches it with each question as it is written.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { reactAgent, tool, toolHub } from "../dist/index.js";
+import { scriptedModel } from "../dist/testing/index.js";
+
+const [folder] = process.argv.slice(2);
+if (!folder) {
+  console.error("Give the folder that holds bfcl.jsonl: node bench/hub.mjs DATA_FOLDER");
+  process.exit(2);
+}
+const rows = readFileSync(join(folder, "bfcl.jsonl"), "utf8").trim().split("\n").map(JSON.parse);
+
+// A name that several rows define keeps its first definition.
+const byName = new Map(rows.flatMap((row) => row.tools.map((spec) => [spec.name, spec])).reverse());
+const specs = [...byName.values()].reverse();
+const toolOf = ({ name, description, parameters }) => tool({ name, description, input: parameters, run: () => "" });
+
+async function search(hub, query) {
+  const model = scriptedModel([{ calls: [{ name: "tool_hub", args: { action: "search", query } }] }, "Done."]);
+  const { trace } = await reactAgent({ model, tools: [hub] }).run("Find a tool.");
+  const { observation, startedAt, endedAt } = trace[0].calls[0];
+  const { messages, tools } = model.requests[0];
+  const names = observation.split("\n").map((line) => line.split("(")[0]);
+  return { names, ms: endedAt - startedAt, first: JSON.stringify({ messages, tools }) };
+}
+
+const hub = toolHub({ tools: specs.map(toolOf) });
+const results = [];
+for (const { question, accepted } of rows.filter((row) => row.accepted.length > 0)) {
+  const { names } = await search(hub, question);
+  const wanted = [...new Set(accepted.flatMap(Object.keys))];
+  results.push(wanted.map((name) => names.indexOf(name) + 1 || Infinity));
+}
+
+const share = (items, test) => {
+  const count = items.filter(test).length;
+  return `${count} of ${items.length} (${((100 * count) / items.length).toFixed(1)}%)`;
+};
+const single = results.filter((ranks) => ranks.length === 1).flat();
+const several = results.filter((ranks) => ranks.length > 1);
+const allFound = (ranks) => Math.max(...ranks) <= 5;
+console.log(`${specs.length} tools, and ${results.length} questions that need at least one\n`);
+console.log(`One tool needed, and it is first: ${share(single, (rank) => rank === 1)}`);
+console.log(`One tool needed, and it is in the top five: ${share(single, (rank) => rank <= 5)}`);
+console.log(`Several needed, and all are in the top five: ${share(several, allFound)}`);
+console.log(`Any question, with all that it needs in the top five: ${share(results, allFound)}\n`);
+
+const firsts = new Set();
+for (const size of [10, 1000]) {
+  const copies = Array.from({ length: size }, (_, index) => specs[index % specs.length]);
+  const sized = toolHub({ tools: copies.map((spec, index) => toolOf({ ...spec, name: `${spec.name}_${index}` })) });
+  const [cold, warm] = [await search(sized, rows[0].question), await search(sized, rows[1].question)];
+  firsts.add(cold.first);
+  console.log(
+    `${size} tools: first request ${Buffer.byteLength(cold.first)} bytes, first search ${cold.ms} ms, next ${warm.ms} ms`,
+  );
+}
+console.log(`The first requests are ${firsts.size === 1 ? "identical" : "different"}.`);
+if (firsts.size > 1) process.exitCode = 1;
