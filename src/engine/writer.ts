@@ -41,7 +41,8 @@ export class Writer {
 
   async value(name: string): Promise<Json | undefined> {
     await this.#last;
-    return this.#values?.has(name) ? this.#values.get(name) : this.#storage.value(name);
+    if (this.#values?.has(name)) return this.#values.get(name);
+    return this.#kept?.find(([kept]) => kept === name)?.[1] ?? this.#storage.value(name);
   }
 
   keep(name: string, value: Json): void {
