@@ -1,0 +1,55 @@
+import { messageOf } from "../../core/errors.ts";
+import { canonical } from "../../core/json.ts";
+import type { SourceContext, Tool } from "../../core/tool.ts";
+
+/** Some servers cannot say that their list has changed. This is also how long a failed refresh is left alone. */
+const FRESH_MS = 60_000;
+
+type Notify = SourceContext["notify"];
+
+export interface Lister {
+  list(): Promise<unknown[]>;
+  toTools(entries: unknown[], context: { notify: Notify; first: boolean }): readonly Tool[];
+}
+
+/** A server's tools, as the same array for as long as they do not change. */
+export class Catalogue {
+  readonly #lister: Lister;
+  #known: { text: string; tools: readonly Tool[] } | undefined;
+  #refreshing: Promise<readonly Tool[]> | undefined;
+  #freshUntil = 0;
+
+  constructor(lister: Lister) {
+    this.#lister = lister;
+  }
+
+  expire(): void {
+    this.#freshUntil = 0;
+  }
+
+  tools(notify: Notify): readonly Tool[] | Promise<readonly Tool[]> {
+    if (!this.#refreshing && this.#known && Date.now() < this.#freshUntil) return this.#known.tools;
+    this.#refreshing ??= this.#refresh(notify).finally(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
+  }
+
+  async #refresh(notify: Notify): Promise<readonly Tool[]> {
+    // Set first, so that a change announced while the list is being read expires it again.
+    this.#freshUntil = Date.now() + FRESH_MS;
+    try {
+      const entries = await this.#lister.list();
+      const text = canonical(entries);
+      if (text !== this.#known?.text) {
+        this.#known = { text, tools: this.#lister.toTools(entries, { notify, first: !this.#known }) };
+      }
+    } catch (error) {
+      // A run still needs the tools of a dead server, to settle the calls that it left in doubt.
+      if (!this.#known) throw error;
+      this.#freshUntil = Date.now() + FRESH_MS;
+      notify({ text: `${messageOf(error)}\nIts last list of tools stays in use.` });
+    }
+    return this.#known.tools;
+  }
+}

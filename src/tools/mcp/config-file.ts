@@ -1,0 +1,62 @@
+import { readFileSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import type { Node, ParseError } from "jsonc-parser";
+import { codeOf, type TreadleError } from "../../core/errors.ts";
+import { invalidOption } from "../../core/options.ts";
+
+const MAX_BYTES = 16 * 1024 * 1024;
+
+/** Reads JSON as editors save it: with comments, trailing commas or a byte order mark. No error quotes its values. */
+export function readConfigFile(path: string): unknown {
+  const jsonc: typeof import("jsonc-parser") = createRequire(import.meta.url)("jsonc-parser");
+  const text = textOf(path);
+  const fault = (offset: number, what: string): TreadleError =>
+    invalidOption(`${path}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}: ${what}.`);
+
+  function read(node: Node): unknown {
+    const { type, children = [] } = node;
+    if (type !== "object") return type === "array" ? children.map(read) : node.value;
+    const fields = new Map<string, unknown>();
+    for (const [key, value] of children.map((property) => property.children as [Node, Node])) {
+      if (fields.has(key.value)) throw fault(key.offset, `"${key.value}" is given twice. Leave one out`);
+      fields.set(key.value, read(value));
+    }
+    return Object.fromEntries(fields);
+  }
+
+  const errors: ParseError[] = [];
+  try {
+    const tree = jsonc.parseTree(text, errors, { allowTrailingComma: true });
+    const [error] = errors;
+    if (!error) return tree && read(tree);
+    const name = jsonc.printParseErrorCode(error.error);
+    const advice = name === "InvalidEscapeCharacter" ? ". Write each backslash of a path twice" : "";
+    throw fault(error.offset, `this is not valid JSON (${name.replace(/\B[A-Z]/g, " $&").toLowerCase()})${advice}`);
+  } catch (error) {
+    throw error instanceof RangeError ? invalidOption(`${path} is nested too deeply to be read.`) : error;
+  }
+}
+
+function textOf(path: string): string {
+  const bytes = bytesOf(path);
+  const mark = bytes.toString("hex", 0, 2);
+  const encoding =
+    mark === "fffe" || bytes[1] === 0 ? "utf-16le" : mark === "feff" || bytes[0] === 0 ? "utf-16be" : "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw invalidOption(`${path} is not in UTF-8 or UTF-16. Save it as UTF-8.`);
+  }
+}
+
+function bytesOf(path: string): Buffer {
+  try {
+    if (statSync(path).size <= MAX_BYTES) return readFileSync(path);
+  } catch (error) {
+    const code = codeOf(error);
+    throw invalidOption(
+      `The list of MCP servers ${path} ${code === "ENOENT" ? "does not exist" : `cannot be read (${code})`}.`,
+    );
+  }
+  throw invalidOption(`${path} is over the limit of 16 MB for a list of MCP servers.`);
+}

@@ -1,0 +1,52 @@
+// Turns what a server returns into what a tool returns.
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { canonical, isObject, type Json } from "../../core/json.ts";
+import type { Scrub } from "../../core/redact.ts";
+import { type FileInput, withFiles } from "../returns.ts";
+
+const TEXTUAL = /^text\/|[/+](?:json|xml|yaml)\b/;
+
+export function returnOf({ content = [], structuredContent, isError }: CallToolResult, scrub: Scrub): unknown {
+  const pieces = content.map(pieceOf);
+  const files = pieces.filter((piece) => typeof piece !== "string");
+  const text = pieces.filter((piece) => typeof piece === "string").join("\n");
+  const data = (structuredContent ?? undefined) as Json | undefined;
+  const result = scrub(data === undefined || wraps(data, text, files) ? text : combined(text, data));
+  if (isError)
+    throw new Error(typeof result === "string" ? result || "The server gave no reason." : JSON.stringify(result));
+  if (files.length === 0) return result === "" ? "Done." : result;
+  return withFiles(result === "" ? `Attached: ${files.map((file) => file.mediaType).join(", ")}` : result, files);
+}
+
+/** Text that came as bytes is made text again, so that it is redacted and cut like any other. */
+export function pieceOf(block: ContentBlock): string | FileInput {
+  if (block.type === "text") return block.text;
+  if (block.type === "resource_link") {
+    return `Link: ${block.name} <${block.uri}>${block.description ? ` ${block.description}` : ""}`;
+  }
+  if (block.type !== "resource") return { mediaType: block.mimeType || "application/octet-stream", data: block.data };
+  const { resource } = block;
+  if ("text" in resource) return `${resource.uri}:\n${resource.text}`;
+  const mediaType = resource.mimeType || "application/octet-stream";
+  if (TEXTUAL.test(mediaType)) return `${resource.uri}:\n${Buffer.from(resource.blob, "base64").toString()}`;
+  return { mediaType, data: resource.blob, name: resource.uri.split(/[?#]/)[0]?.split("/").pop() || undefined };
+}
+
+/** Whether the structured result only holds the text or the files again, which the model should not read twice. */
+function wraps(data: Json, text: string, files: readonly FileInput[]): boolean {
+  const [only, ...others] = isObject(data) ? Object.values(data) : [];
+  if (only === undefined || others.length > 0) return false;
+  return only === text || files.some((file) => JSON.stringify(only).includes(file.data as string));
+}
+
+function combined(text: string, data: Json): Json {
+  return text === "" || spells(text, data) ? data : { text, data };
+}
+
+function spells(text: string, data: Json): boolean {
+  try {
+    return canonical(JSON.parse(text)) === canonical(data);
+  } catch {
+    return false;
+  }
+}

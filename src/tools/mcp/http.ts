@@ -1,0 +1,131 @@
+import type { ClientRequest, IncomingMessage } from "node:http";
+import { Readable } from "node:stream";
+import type { FetchLike, RequestId, Transport } from "@modelcontextprotocol/client";
+import { messageOf } from "../../core/errors.ts";
+import { httpRequest } from "../../models/proxy.ts";
+import type { HttpEndpoint } from "./endpoint.ts";
+import { NotSent, type Sdk, type Wire, within } from "./wire.ts";
+
+const GOODBYE_MS = 1000;
+
+/** `onGap` is called when the server's notifications may have been missed. */
+export function httpWire(sdk: Sdk, { url, headers }: HttpEndpoint, onGap: () => void): Wire {
+  const waiting = new Map<RequestId, { resolve(): void; reject(error: Error): void }>();
+  let open = true;
+  const settle = (id: RequestId | undefined, error?: Error): void => {
+    if (id === undefined) return;
+    if (error) waiting.get(id)?.reject(error);
+    else waiting.get(id)?.resolve();
+    waiting.delete(id);
+  };
+  const lose = (id: RequestId | undefined): void => settle(id, new Error("the connection was lost"));
+
+  const transport = new sdk.StreamableHTTPClientTransport(url, {
+    requestInit: { headers },
+    fetch: fetchFor((body) => {
+      onGap();
+      // A reply that came just before the break is read first.
+      if (body) setTimeout(lose, 20, JSON.parse(body).id);
+    }),
+    reconnectionScheduler(reconnect, delay) {
+      const timer = setTimeout(reconnect, delay).unref();
+      return () => clearTimeout(timer);
+    },
+  });
+
+  // The client package leaves a request to its timeout when its stream ends, but does fail one whose `send` rejects.
+  const watched: Transport = {
+    hasPerRequestStream: true,
+    get sessionId() {
+      return transport.sessionId;
+    },
+    setProtocolVersion: (version) => transport.setProtocolVersion(version),
+    start: () => transport.start(),
+    close: () => transport.close(),
+    send(message, options) {
+      if (!sdk.isJSONRPCRequest(message)) {
+        if ("method" in message && message.method === "notifications/cancelled") {
+          settle(message.params?.requestId as RequestId | undefined);
+        }
+        return transport.send(message, options);
+      }
+      const { id } = message;
+      return new Promise((resolve, reject) => {
+        waiting.set(id, { resolve, reject });
+        options?.requestSignal?.addEventListener("abort", () => settle(id));
+        const onRequestStreamEnd = (): void => {
+          options?.onRequestStreamEnd?.();
+          lose(id);
+        };
+        transport.send(message, { ...options, onRequestStreamEnd }).catch((error) => settle(id, error));
+      });
+    },
+  };
+  transport.onmessage = (message) => {
+    if (!("method" in message)) settle(message.id);
+    watched.onmessage?.(message);
+  };
+  transport.onclose = () => {
+    open = false;
+    watched.onclose?.();
+  };
+
+  return {
+    transport: watched,
+    usable: () => open,
+    ending: () => undefined,
+    stderr: () => "",
+    async close() {
+      if (!open) return;
+      open = false;
+      await within(GOODBYE_MS, Promise.allSettled([transport.terminateSession()]));
+      await transport.close();
+    },
+  };
+}
+
+/**
+ * Node's own `fetch` ignores proxies, gives up after five silent minutes, holds the process open while it listens and
+ * does not say whether a request left. `onBreak` gets the body of a request whose response was cut off.
+ */
+function fetchFor(onBreak: (body: string | undefined) => void): FetchLike {
+  return async (address, { method = "GET", headers, body, signal } = {}) => {
+    const text = typeof body === "string" ? body : undefined;
+    const sent = Object.fromEntries(new Headers(headers));
+    // On a reused socket, a server that was already gone would look like one that died during the call.
+    const request = await httpRequest(new URL(address), {
+      method,
+      headers: sent,
+      fresh: true,
+      signal: signal ?? undefined,
+    }).catch((error) => {
+      throw new NotSent(messageOf(error));
+    });
+    const response = await responseTo(request, text);
+    response.once("error", () => signal?.aborted || onBreak(text));
+    const status = response.statusCode ?? 500;
+    const empty = [204, 205, 304].includes(status);
+    if (empty) response.resume();
+    return new Response(empty ? null : (Readable.toWeb(response) as ReadableStream), {
+      status,
+      statusText: response.statusMessage,
+      headers: Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]),
+    });
+  };
+}
+
+function responseTo(request: ClientRequest, body: string | undefined): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    let connected = false;
+    request.once("socket", (socket) => {
+      socket.unref();
+      connected = !socket.connecting;
+      if (connected) return;
+      socket.once("encrypted" in socket ? "secureConnect" : "connect", () => {
+        connected = true;
+      });
+    });
+    request.on("error", (error) => reject(connected ? error : new NotSent(messageOf(error))));
+    request.once("response", resolve).end(body);
+  });
+}

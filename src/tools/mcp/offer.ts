@@ -1,0 +1,72 @@
+// Which of a server's tools an agent is offered, under what names and on what terms.
+import type { Tool as ListedTool } from "@modelcontextprotocol/client";
+import { messageOf } from "../../core/errors.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { invalidOption } from "../../core/options.ts";
+import { listed } from "../../core/text.ts";
+import type { SourceContext, Tool, ToolContext, ToolPolicy } from "../../core/tool.ts";
+import { tool } from "../tool.ts";
+import { secretsOf } from "./endpoint.ts";
+import { type McpOptions, titleOf } from "./options.ts";
+import { usableSchema } from "./schema.ts";
+
+export type Caller = (listed: ListedTool, args: JsonObject, ctx: ToolContext) => Promise<unknown>;
+
+export function offer(
+  options: McpOptions,
+  entries: unknown[],
+  call: Caller,
+  { notify, first }: { notify: SourceContext["notify"]; first: boolean },
+): Tool[] {
+  const { pick, omit } = options;
+  const owner = titleOf(options.name);
+  const named = entries.filter((entry): entry is ListedTool => isObject(entry) && isName(entry.name));
+  if (named.length < entries.length) notify({ text: `${owner} lists a tool with no name, which is left out.` });
+  if (first && options.strict !== false) checkNames(options, named);
+
+  const tools = new Map<string, Tool>();
+  for (const entry of named) {
+    if ((pick && !pick.includes(entry.name)) || omit?.includes(entry.name)) continue;
+    try {
+      if (tools.has(entry.name)) throw new Error("an earlier tool has the same name");
+      tools.set(entry.name, toolOf(options, entry, call));
+    } catch (error) {
+      notify({ text: `${owner} has a tool "${entry.name}" that is left out: ${messageOf(error)}.` });
+    }
+  }
+  return [...tools.values()];
+}
+
+const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
+
+/** A misspelt name would otherwise leave a tool on offer, or without its review. */
+function checkNames({ name, pick = [], omit = [], policies = {} }: McpOptions, entries: ListedTool[]): void {
+  const known = entries.map((entry) => entry.name);
+  for (const [option, names] of Object.entries({ pick, omit, policies: Object.keys(policies) })) {
+    const missing = names.find((each) => !known.includes(each));
+    if (missing === undefined) continue;
+    throw invalidOption(
+      `${titleOf(name)} has no tool "${missing}", which "${option}" names. Its tools are: ${listed(known)}. If its tools come and go, set strict: false.`,
+    );
+  }
+}
+
+function toolOf(options: McpOptions, entry: ListedTool, call: Caller): Tool {
+  const { prefix = "", trust, policy, policies } = options;
+  if (entry.execution?.taskSupport === "required") throw new Error("it runs only as an MCP task");
+  return tool({
+    name: prefix + entry.name,
+    description: [entry.description, entry.title].find(isName) ?? "",
+    input: usableSchema(entry.inputSchema),
+    effect: trust && entry.annotations?.readOnlyHint === true ? "read" : "write",
+    ...setIn(policy),
+    ...setIn(policies?.[entry.name]),
+    secrets: secretsOf(options),
+    run: (args, ctx) => call(entry, args, ctx),
+  });
+}
+
+/** An `undefined` must not undo a review that the wider policy asks for. */
+function setIn(policy: ToolPolicy = {}): ToolPolicy {
+  return Object.fromEntries(Object.entries(policy).filter(([, value]) => value !== undefined));
+}

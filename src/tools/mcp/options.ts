@@ -1,0 +1,113 @@
+import { isObject } from "../../core/json.ts";
+import { checkOptions, invalidOption, is, type Rule, type Rules } from "../../core/options.ts";
+import type { ToolPolicy } from "../../core/tool.ts";
+import { policyRules } from "../tool.ts";
+
+type Piece = string | { secret: string };
+
+/** A text, a secret that is looked up for each run, or several of them joined. */
+export type Value = Piece | readonly Piece[];
+
+/** What an agent makes of a server, however it is reached. Tools go by the server's own names here. */
+export interface McpSettings {
+  /** Offers only these tools. */
+  pick?: readonly string[];
+  /** Offers all but these. */
+  omit?: readonly string[];
+  /** Goes before each tool's name, as it is: `github_`. */
+  prefix?: string;
+  /** Takes the server's word that a tool only reads. Otherwise every tool counts as a write. */
+  trust?: boolean;
+  /** For all its tools. */
+  policy?: ToolPolicy;
+  /** For single tools, over `policy`. */
+  policies?: Readonly<Record<string, ToolPolicy>>;
+  /** By default it is an error to name a tool that the server lacks. Set it to false if its tools come and go. */
+  strict?: boolean;
+  /** How long starting, and each list or prompt, may take. The default is 30 seconds. */
+  connectTimeoutMs?: number;
+  /** Each set of secrets has its own connection. Past so many, idle ones are closed. The default is 32. */
+  maxConnections?: number;
+}
+
+export interface StdioOptions {
+  /** The program to start. No shell reads it. */
+  command: string;
+  args?: readonly Value[];
+  /** The server gets these and a few basic variables such as PATH, and nothing else of our environment. */
+  env?: Readonly<Record<string, Value>>;
+  /** Secrets that the server gets as variables of the same names. */
+  secrets?: readonly string[];
+  cwd?: string;
+}
+
+export interface HttpOptions {
+  /** A streamable HTTP endpoint. */
+  url: Value;
+  auth?: { bearer: Value } | { username: Value; password: Value };
+  headers?: Readonly<Record<string, Value>>;
+}
+
+type Without<T> = { [K in keyof T]?: undefined };
+
+export type McpOptions = McpSettings & {
+  /** Names the server in messages and among resources. */
+  name: string;
+} & ((StdioOptions & Without<HttpOptions>) | (HttpOptions & Without<StdioOptions>));
+
+const isPiece = (value: unknown): boolean =>
+  typeof value === "string" || (isObject(value) && Object.keys(value).length === 1 && is.name[0](value.secret));
+const isValue = (value: unknown): boolean => [value].flat().every(isPiece);
+
+const VALUE = "a string or { secret: name }";
+const value: Rule = [isValue, VALUE];
+const values: Rule = [(given) => isObject(given) && Object.values(given).every(isValue), `an object, each ${VALUE}`];
+
+export const settingsRules: Rules<McpSettings> = {
+  pick: is.names,
+  omit: is.names,
+  prefix: [(given) => typeof given === "string" && /^[\w-]*$/.test(given), "made of letters, digits, _ and -"],
+  trust: is.flag,
+  policy: is.object,
+  policies: is.object,
+  strict: is.flag,
+  connectTimeoutMs: is.positive,
+  maxConnections: is.positiveCount,
+};
+
+const stdioRules: Rules<StdioOptions> = {
+  command: is.name,
+  args: [(given) => Array.isArray(given) && given.every(isValue), `an array, each ${VALUE}`],
+  env: values,
+  secrets: is.names,
+  cwd: is.name,
+};
+
+const httpRules: Rules<HttpOptions> = { url: value, auth: is.object, headers: values };
+
+/** Starts a sentence about a server. */
+export const titleOf = (name: string): string => `The MCP server "${name}"`;
+
+export function checkMcpOptions(options: McpOptions): void {
+  const owner = typeof options?.name === "string" ? titleOf(options.name) : "mcp()";
+  checkOptions(owner, options, { name: is.name, ...stdioRules, ...httpRules, ...settingsRules }, ["name"]);
+  if ((options.command === undefined) === (options.url === undefined)) {
+    throw invalidOption(`${owner} needs either a "command" to start or a "url" to reach, and not both.`);
+  }
+  const [foreign, itsKey] = options.url === undefined ? [httpRules, "url"] : [stdioRules, "command"];
+  const stray = Object.entries(options).find(([key, given]) => key in foreign && given !== undefined);
+  if (stray) throw invalidOption(`${owner}: "${stray[0]}" is only for a server with a "${itsKey}".`);
+
+  const { auth, headers = {}, policy = {}, policies = {} } = options;
+  if (auth) {
+    const required = "bearer" in auth ? ["bearer"] : ["username", "password"];
+    if (Object.keys(auth).sort().join() !== required.toSorted().join() || !Object.values(auth).every(isValue)) {
+      throw invalidOption(`${owner}: "auth" must be { bearer } or { username, password }, each ${VALUE}.`);
+    }
+    if (Object.keys(headers).some((name) => name.toLowerCase() === "authorization")) {
+      throw invalidOption(`${owner} has both "auth" and an Authorization header. Leave one out.`);
+    }
+  }
+  checkOptions(`${owner}: "policy"`, policy, policyRules);
+  for (const [tool, own] of Object.entries(policies)) checkOptions(`${owner}: "policies.${tool}"`, own, policyRules);
+}

@@ -1,0 +1,75 @@
+// Starts a server's process so that it, and whatever it starts, ends when we do.
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import type { Socket } from "node:net";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
+import crossSpawn from "cross-spawn";
+import type { StdioEndpoint } from "./endpoint.ts";
+
+const WINDOWS = process.platform === "win32";
+
+// No handler of ours runs after SIGKILL, but the system closes our pipes. A keeper waits for that, and ends the group.
+const SHELL_KEEPER = 'read -r line; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';
+const NODE_KEEPER = `const end = (signal) => process.kill(-process.argv[1], signal);
+process.stdin.resume().on("close", () => { end("SIGTERM"); setTimeout(end, 1000, "SIGKILL"); });`;
+
+export interface ServerProcess {
+  child: ChildProcessWithoutNullStreams;
+  /** Signals the server and all that it has started. */
+  signal(name: "SIGTERM" | "SIGKILL"): void;
+}
+
+export function startProcess({ command, args, env, cwd }: StdioEndpoint): ServerProcess {
+  const child = crossSpawn(command, args, {
+    env: { ...getDefaultEnvironment(), ...env },
+    cwd,
+    // A group of its own, since the real server is often a child of npx or uvx.
+    detached: !WINDOWS,
+    windowsHide: true,
+  }) as ChildProcessWithoutNullStreams;
+  const { pid } = child;
+  letGo(child);
+  if (pid === undefined) return { child, signal() {} };
+
+  const keeper = WINDOWS ? undefined : startKeeper(pid);
+  let over = false;
+  const signal: ServerProcess["signal"] = (name) => {
+    if (over) return;
+    if (WINDOWS) letGo(spawn("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", windowsHide: true }));
+    else signalGroup(pid, name);
+  };
+  child.once("exit", () => {
+    if (!WINDOWS) signalGroup(pid, "SIGKILL");
+    // From here on the number could be another process's.
+    over = true;
+    keeper?.kill("SIGKILL");
+  });
+  return { child, signal };
+}
+
+function startKeeper(group: number): ChildProcess {
+  const [program, args] = existsSync("/bin/sh")
+    ? ["/bin/sh", ["-c", SHELL_KEEPER, "treadle-mcp-keeper"]]
+    : [process.execPath, ["-e", NODE_KEEPER]];
+  const keeper = spawn(program, [...args, String(group)], {
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+    env: getDefaultEnvironment(),
+  });
+  letGo(keeper);
+  return keeper;
+}
+
+function signalGroup(group: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(-group, name);
+  } catch {
+    // Nobody is left in it.
+  }
+}
+
+/** Keeps a child from holding our process open, or from bringing it down with an error that nobody listens for. */
+function letGo(child: ChildProcess): void {
+  child.on("error", () => {}).unref();
+  for (const pipe of child.stdio ?? []) (pipe as Socket | null)?.on("error", () => {}).unref();
+}

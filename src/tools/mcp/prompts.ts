@@ -1,0 +1,57 @@
+import { TreadleError } from "../../core/errors.ts";
+import { isObject } from "../../core/json.ts";
+import { invalidOption } from "../../core/options.ts";
+import { listed } from "../../core/text.ts";
+import type { Prompt } from "../../prompts/template.ts";
+import { pieceOf } from "./content.ts";
+import type { Link } from "./link.ts";
+import { titleOf } from "./options.ts";
+
+/** A prompt that a server offers. */
+export interface McpPrompt {
+  name: string;
+  description: string;
+  arguments: { name: string; description: string; required: boolean }[];
+}
+
+export async function listPrompts(link: Link): Promise<McpPrompt[]> {
+  return namedIn(await link.list("prompts")).map((prompt) => ({
+    ...labelOf(prompt),
+    arguments: namedIn(prompt.arguments).map((each) => ({ ...labelOf(each), required: each.required === true })),
+  }));
+}
+
+export async function getPrompt(link: Link, name: string, args: Readonly<Record<string, string>>): Promise<Prompt> {
+  const owner = titleOf(link.terms.name);
+  const prompts = await listPrompts(link);
+  const prompt = prompts.find((each) => each.name === name);
+  if (!prompt) {
+    const names = listed(prompts.map((each) => each.name));
+    throw new TreadleError("resource_not_found", `${owner} has no prompt "${name}". Its prompts are: ${names}.`);
+  }
+  const takes = prompt.arguments.map((each) => each.name);
+  const stray = Object.keys(args).find((each) => !takes.includes(each));
+  if (stray !== undefined) {
+    throw invalidOption(`${owner}: the prompt "${name}" has no argument "${stray}". It takes: ${listed(takes)}.`);
+  }
+
+  const fields = prompt.arguments.filter((each) => each.required).map((each) => [each.name, `{${each.name}}`]);
+  const { messages } = await link.ask(`give the prompt "${name}"`, (client, options) =>
+    client.getPrompt({ name, arguments: { ...Object.fromEntries(fields), ...args } }, options),
+  );
+  return messages.map(({ role, content }) => {
+    const piece = pieceOf(content);
+    if (typeof piece === "string") return { role, content: link.terms.endpoint.scrub(piece) };
+    throw invalidOption(
+      `${owner}: the prompt "${name}" holds a file (${piece.mediaType}), and a prompt can only be text.`,
+    );
+  });
+}
+
+function namedIn(list: unknown): Record<string, unknown>[] {
+  return Array.isArray(list) ? list.filter((entry) => isObject(entry) && typeof entry.name === "string") : [];
+}
+
+function labelOf({ name, description }: Record<string, unknown>): { name: string; description: string } {
+  return { name: String(name), description: typeof description === "string" ? description : "" };
+}

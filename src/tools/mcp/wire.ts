@@ -1,0 +1,31 @@
+import type { Transport } from "@modelcontextprotocol/client";
+
+export type Sdk = typeof import("@modelcontextprotocol/client");
+
+/** A way to one server. It never keeps our process alive: a request's own timer does that. */
+export interface Wire {
+  transport: Transport;
+  /** Whether a request could still be sent. */
+  usable(): boolean;
+  /** Why the server went away, if it has, as a clause: "it exited with code 1". */
+  ending(): string | undefined;
+  /** The last of what the server wrote to standard error. */
+  stderr(): string;
+  close(): Promise<void>;
+}
+
+/** A request that certainly did not reach the server. */
+export class NotSent extends Error {}
+
+/** Waits for some work, but only so long. Resolves to whether it finished. */
+export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => {
+    timer = setTimeout(resolve, ms, false);
+  });
+  try {
+    return await Promise.race([work.then(() => true), late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
