@@ -20,7 +20,7 @@ describe("mcpServers", () => {
   it("starts a server, with variables as secrets and places as plain text", async () => {
     vi.stubEnv("DATA_DIR", "/srv/data");
     const entry = {
-      command: process.execPath,
+      command: ` ${process.execPath} `,
       args: [SMALL_SERVER, "${DATA_DIR}/x", 8],
       env: { A: "${env:DB_KEY}", B: "${UNSET_LEVEL:-info}", C: true },
       disabledTools: ["die"],

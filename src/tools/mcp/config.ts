@@ -147,7 +147,7 @@ function placeOf(entry: Entry, owner: string, folder: string): StdioOptions | Ht
     Object.fromEntries(Object.entries(given).map(([name, each]) => [name, value(each)]));
   if (command === undefined) return { url: value(url ?? serverUrl ?? httpUrl ?? ""), headers: values(headers) };
   return {
-    command: asPath(command, owner),
+    command: asPath(command.trim(), owner),
     args: args.map(value),
     env: values(env),
     cwd: cwd && resolve(folder, asPath(cwd, owner)),
