@@ -11,6 +11,7 @@ export default defineConfig({
     ],
   },
   test: {
+    globalSetup: "test/support/build.ts",
     projects: [
       {
         extends: true,

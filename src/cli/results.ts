@@ -1,5 +1,6 @@
 import type { Definition } from "../app/definition.ts";
 import { hasEnded } from "../app/runs.ts";
+import { hostOf, type Runtime } from "../app/runtime.ts";
 import type { Row } from "../batch/job.ts";
 import { type OutputRow, openOutput } from "../batch/records/write.ts";
 import { type Json, toJson } from "../core/json.ts";
@@ -29,6 +30,13 @@ export function outputFor(
 /** A result as it is written: without its trace, which `treadle show` prints. */
 export function rowOf({ trace: _, ...row }: Row): OutputRow {
   return { ...row, input: row.input as Json, output: row.output === undefined ? undefined : toJson(row.output) };
+}
+
+/** With the input as it was stored, which holds no secret. */
+export async function storedRowOf(app: Runtime, result: Result, scope: string | undefined): Promise<OutputRow> {
+  const host = hostOf(app);
+  const { started } = await host.engine.read(await host.mustFind(result.id, scope));
+  return rowOf({ ...result, input: started.input });
 }
 
 /** Says how a single run ended, and what can be done about it. */

@@ -7,7 +7,7 @@ import { attend, isAttended, Keyboard } from "./ask.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "./exit.ts";
 import { type AgentFlags, callOf, withAgentFlags, withRuntime } from "./flags.ts";
 import { loadAgent } from "./load.ts";
-import { conclude, outputFor, rowOf } from "./results.ts";
+import { conclude, outputFor, storedRowOf } from "./results.ts";
 import { screen } from "./screen.ts";
 
 export function registerResume(program: Command): void {
@@ -32,7 +32,7 @@ export function registerResume(program: Command): void {
         for await (const row of named.length > 0 ? named : eachRun(host.storage, unended)) {
           if (interrupted.aborted) break;
           const result = await attend(app, loaded, { id: row.id }, options, open);
-          await output.write(rowOf({ ...result, input: (await host.engine.read(row)).started.input }));
+          await output.write(await storedRowOf(app, result, flags.scope));
           conclude(result, path, flags);
           statuses.add(result.status);
           // An outage would meet every other run too.

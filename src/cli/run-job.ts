@@ -72,7 +72,10 @@ export async function runJob(agentPath: string, loaded: Loaded, source: string, 
 /** Paths are taken from the store's folder, so the name is the same from any working directory. */
 function defaultName(agentPath: string, { agent }: Loaded, source: string, flags: RunFlags): string {
   const base = dirname(resolve(storePath(flags))).replace(/[\\/]\.treadle$/, "");
-  const fromBase = (path: string): string => relative(base, resolve(path)).replaceAll("\\", "/");
+  const fromBase = (path: string): string => {
+    const way = relative(base, resolve(path));
+    return (way.startsWith("..") ? resolve(path) : way).replaceAll("\\", "/");
+  };
   return `${definitionOf(agent).options.name ?? fromBase(agentPath)}:${source === "-" ? "stdin" : fromBase(source)}`;
 }
 

@@ -7,7 +7,7 @@ import { EXIT, exitCodeOf, onInterrupt } from "./exit.ts";
 import { budget, callOf, jsonObject, wholeNumber, withAgentFlags, withRuntime } from "./flags.ts";
 import { inputOfText } from "./inputs.ts";
 import { type Loaded, loadAgent } from "./load.ts";
-import { conclude, outputFor, rowOf } from "./results.ts";
+import { conclude, outputFor, storedRowOf } from "./results.ts";
 import { type RunFlags, runJob } from "./run-job.ts";
 
 const ONLY_FOR_RECORDS = ["job", "id", "key", "follow", "limit", "retryFailed", "jobBudget"];
@@ -74,7 +74,7 @@ async function runOne(path: string, loaded: Loaded, text: string, flags: RunFlag
     const result = await attend(app, loaded, { input, options: { context: flags.context } }, options, open).finally(
       () => keyboard?.close(),
     );
-    await output.write(rowOf({ ...result, input }));
+    await output.write(await storedRowOf(app, result, flags.scope));
     await output.close();
     conclude(result, path, flags);
     return interrupted.aborted ? EXIT.interrupted : exitCodeOf([result.status]);
