@@ -43,6 +43,13 @@ export type { Prompt } from "./prompts/template.ts";
 export { memory } from "./stores/memory.ts";
 export { sqlite } from "./stores/sqlite/index.ts";
 export { type FileToolsOptions, fileTools } from "./tools/files/index.ts";
+export { describeTools } from "./tools/functions/docs.ts";
+export {
+  type FunctionToolOptions,
+  functionTool,
+  type MethodToolsOptions,
+  methodTools,
+} from "./tools/functions/index.ts";
 export { type ToolHubOptions, toolHub } from "./tools/hub/index.ts";
 export { type McpServersOptions, mcpServers } from "./tools/mcp/config.ts";
 export type { McpOptions } from "./tools/mcp/options.ts";

@@ -8,6 +8,7 @@ import { registerCancel } from "./cancel.ts";
 import { registerChat } from "./chat.ts";
 import { registerDecide } from "./decide.ts";
 import { EXIT } from "./exit.ts";
+import { registerGenerate } from "./generate.ts";
 import { registerInit } from "./init.ts";
 import { registerPrune } from "./prune.ts";
 import { registerResume } from "./resume.ts";
@@ -36,6 +37,7 @@ registerResume(program);
 registerCancel(program);
 registerPrune(program);
 registerInit(program);
+registerGenerate(program);
 
 // A reader that has had enough, such as `head`, is no error.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
