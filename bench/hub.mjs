@@ -27,25 +27,19 @@ async function search(hub, query) {
 }
 
 const hub = toolHub({ tools: specs.map(toolOf) });
-const results = [];
+/** For each question, the place of the tool that it needs, or of the last of them. */
+const ranks = [];
 for (const { question, accepted } of rows.filter((row) => row.accepted.length > 0)) {
   const { names } = await search(hub, question);
-  const wanted = [...new Set(accepted.flatMap(Object.keys))];
-  results.push(wanted.map((name) => names.indexOf(name) + 1 || Infinity));
+  ranks.push(Math.max(...accepted.flatMap(Object.keys).map((name) => names.indexOf(name) + 1 || Infinity)));
 }
 
-const share = (items, test) => {
-  const count = items.filter(test).length;
-  return `${count} of ${items.length} (${((100 * count) / items.length).toFixed(1)}%)`;
+const within = (places) => {
+  const count = ranks.filter((rank) => rank <= places).length;
+  return `${count} (${((100 * count) / ranks.length).toFixed(1)}%)`;
 };
-const single = results.filter((ranks) => ranks.length === 1).flat();
-const several = results.filter((ranks) => ranks.length > 1);
-const allFound = (ranks) => Math.max(...ranks) <= 5;
-console.log(`${specs.length} tools, and ${results.length} questions that need at least one\n`);
-console.log(`One tool needed, and it is first: ${share(single, (rank) => rank === 1)}`);
-console.log(`One tool needed, and it is in the top five: ${share(single, (rank) => rank <= 5)}`);
-console.log(`Several needed, and all are in the top five: ${share(several, allFound)}`);
-console.log(`Any question, with all that it needs in the top five: ${share(results, allFound)}\n`);
+console.log(`${specs.length} tools, and ${ranks.length} questions that need one`);
+console.log(`The right tool is first for ${within(1)}, and in the top five for ${within(5)}.\n`);
 
 const firsts = new Set();
 for (const size of [10, 1000]) {

@@ -17,7 +17,7 @@ const LINE = { type: "integer", minimum: 1 };
 export function readFile(sandbox: Sandbox): FileTool<ReadArgs> {
   return {
     name: "read_file",
-    description: "Read a text file, or some of its lines.",
+    description: "Read a text file. Give only its path, unless it is very long.",
     effect: "read",
     properties: { path: TEXT, startLine: LINE, endLine: LINE },
     required: ["path"],
