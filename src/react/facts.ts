@@ -1,5 +1,6 @@
 // The facts of a ReAct run. They are a stored format: see core/facts.ts.
 import type { Message, Part } from "../core/messages.ts";
+import type { Sampling } from "../core/model.ts";
 import type { Reason, TraceTurn, Verdict } from "../core/result.ts";
 import type { Charge } from "../core/usage.ts";
 import type { FileRef } from "../tools/attachments.ts";
@@ -58,8 +59,10 @@ export interface Setup {
   window?: number;
   /** The characters of a result that are shown. */
   show: number;
-  /** The name of the kept value that holds the system message, tools and format. */
+  /** The name of the kept value that holds the system message, demos, tools and format. */
   frame: string;
+  /** Left out when it is empty. */
+  sampling?: Sampling;
 }
 
 export interface Replied {

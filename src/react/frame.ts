@@ -1,5 +1,6 @@
 import { fingerprint } from "../core/ids.ts";
 import type { Json, JsonSchema } from "../core/json.ts";
+import type { Message } from "../core/messages.ts";
 import type { ModelRequest, ToolSpec } from "../core/model.ts";
 import { estimateRequest } from "../models/tokens.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
@@ -15,9 +16,13 @@ export interface Frame {
   /** The tools that the reply may call, however they were offered. */
   readonly callable: readonly ToolSpec[];
   readonly tokens: number;
-  /** The name under which `sent` is kept. */
+  readonly kept: KeptFrame;
+  /** The name of the value that holds `kept`. */
   readonly name: string;
 }
+
+/** What the store keeps of a frame. With the log, it is enough to make a request again. */
+export type KeptFrame = Frame["sent"] & { demos?: readonly Message[]; noReader?: true };
 
 interface FrameKey {
   lead: string;
@@ -73,7 +78,7 @@ function sameKey(a: FrameKey, b: FrameKey): boolean {
   );
 }
 
-function build({ output }: Script, key: FrameKey): Frame {
+function build({ output, demos, traceReader }: Script, key: FrameKey): Frame {
   const { lead, protocol, toolbox, forced, showsFormat } = key;
   const dialect = DIALECTS[protocol];
   const callable = toolbox?.specs ?? NO_TOOLS;
@@ -93,12 +98,16 @@ function build({ output }: Script, key: FrameKey): Frame {
   if (!toolbox && output) sent.format = output.json;
   if (forced && !dialect) sent.toolChoice = "required";
   if (forced && protocol === "tags") sent.format = oneCallOf(callable);
+  const kept: KeptFrame = { ...sent };
+  if (demos.length > 0) kept.demos = demos;
+  if (traceReader === false) kept.noReader = true;
   return {
     key,
     sent,
+    kept,
     callable,
     tokens: estimateRequest({ ...sent, messages: [] }),
-    name: `frame:${fingerprint(sent)}`,
+    name: `frame:${fingerprint(kept)}`,
   };
 }
 
@@ -115,6 +124,6 @@ function oneCallOf(tools: readonly ToolSpec[]): JsonSchema | undefined {
   return calls.length === 1 ? calls[0] : { anyOf: calls };
 }
 
-export function storedForm({ sent }: Frame): Json {
-  return sent as unknown as Json;
+export function storedForm({ kept }: Frame): Json {
+  return kept as unknown as Json;
 }

@@ -1,6 +1,7 @@
 // One turn of the model: fit the request to the window, send it, and record what the reply means.
 import { isTreadleError, messageOf, type TreadleError } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
+import { toJson } from "../core/json.ts";
 import { type Part, textOf, textParts } from "../core/messages.ts";
 import type { Delta, ModelReply, OnDelta } from "../core/model.ts";
 import type { Reason } from "../core/result.ts";
@@ -142,10 +143,15 @@ function changedSetup(session: Session, speaker: Speaker, { frame, transcript }:
   const { name: model, protocol } = speaker;
   const window = windowOf(session, speaker).tokens;
   const last = session.state.setup;
-  if (last?.frame === frame.name && last.model === model && last.protocol === protocol && last.window === window)
-    return undefined;
+  const sampling = keptSampling(session, speaker);
+  const same = last?.frame === frame.name && last.model === model && last.protocol === protocol;
+  if (same && last.window === window && JSON.stringify(last.sampling) === JSON.stringify(sampling)) return undefined;
   session.io.keep(frame.name, storedForm(frame));
-  return { model, protocol, window, show: shownLength(transcript.view, undefined), frame: frame.name };
+  return { model, protocol, window, show: shownLength(transcript.view, undefined), frame: frame.name, sampling };
+}
+
+function keptSampling({ scrub }: Session, { sampling }: Speaker): Setup["sampling"] {
+  return Object.keys(sampling).length > 0 ? (scrub(toJson(sampling)) as Setup["sampling"]) : undefined;
 }
 
 function repliedOf(

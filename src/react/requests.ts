@@ -1,0 +1,45 @@
+// What a model was sent at a past turn. Nothing stores that whole: it is made again, by the code that made it then.
+import type { Fact } from "../core/facts.ts";
+import type { ModelRequest } from "../core/model.ts";
+import { eachRun, type RunRow, type Storage } from "../core/store.ts";
+import type { Asked, Protocol, Setup } from "./facts.ts";
+import type { KeptFrame } from "./frame.ts";
+import { History, stateOf } from "./history.ts";
+import { roomFor, Transcript } from "./transcript.ts";
+
+export interface PastRequest extends Omit<ModelRequest, "signal"> {
+  model: string;
+  protocol: Protocol;
+}
+
+/** Resolves to nothing if the run has no such turn. */
+export async function requestAt(storage: Storage, run: RunRow, turnId: string): Promise<PastRequest | undefined> {
+  const facts = await storage.read(run.no);
+  const position = facts.findIndex((fact) => fact.type === "asked" && (fact as Fact & Asked).turnId === turnId);
+  if (position < 0) return undefined;
+
+  const state = stateOf(facts.slice(0, position + 1));
+  const history = new History({
+    run,
+    state,
+    value: (name) => storage.value(name),
+    earlier: () => earlierRuns(storage, run),
+  });
+  await history.catchUp();
+
+  const { model, protocol, window, frame, sampling = {} } = state.setup as Setup;
+  const { demos = [], noReader, ...sent } = (await storage.value(frame)) as unknown as KeptFrame;
+  const view = { protocol, room: roomFor(window), canRead: !noReader, cuts: history.compaction };
+  const { messages } = new Transcript(view, run.no, demos).catchUp(history.blocks);
+  return { model, protocol, ...sent, messages, sampling };
+}
+
+async function* earlierRuns(
+  storage: Storage,
+  { scope, key, no }: RunRow,
+): AsyncGenerator<{ no: number; facts: Fact[] }> {
+  if (key === null) return;
+  for await (const row of eachRun(storage, { scope, key, before: no, newestFirst: true }, 50)) {
+    yield { no: row.no, facts: await storage.read(row.no) };
+  }
+}
