@@ -2,7 +2,7 @@ import { forReview, memory, reactAgent, sqlite } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { call, collect, lastText, resultsIn, spy, testRuntime } from "../support/agents.ts";
+import { collect, lastText, resultsIn, spy, testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { until } from "../support/processes.ts";
 
