@@ -7,6 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^treadle$/, replacement: source("index.ts") },
+      { find: /^treadle\/server$/, replacement: source("server/index.ts") },
       { find: /^treadle\/testing$/, replacement: source("testing/index.ts") },
     ],
   },

@@ -23,7 +23,11 @@ export async function loadModule(path: string): Promise<Record<string, unknown>>
   const file = resolve(path);
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     throw new TreadleError("bad_agent", `There is no file ${path}.`);
-  const alias: Record<string, string> = { "treadle/testing": ours("testing/index.js"), treadle: ours("index.js") };
+  const alias: Record<string, string> = {
+    "treadle/server": ours("server/index.js"),
+    "treadle/testing": ours("testing/index.js"),
+    treadle: ours("index.js"),
+  };
   if (!canResolve("zod", file)) alias.zod = fileURLToPath(new URL(".", import.meta.resolve("zod")));
   try {
     return await createJiti(import.meta.url, { alias, interopDefault: false }).import(file);

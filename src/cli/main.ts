@@ -16,6 +16,7 @@ import { registerReviews } from "./reviews.ts";
 import { registerRun } from "./run.ts";
 import { registerRuns } from "./runs.ts";
 import { screen } from "./screen.ts";
+import { registerServe } from "./serve.ts";
 import { registerShow } from "./show.ts";
 
 /** These are the machine's doing. Any other error of ours is a mistake in the command or in its input. */
@@ -36,6 +37,7 @@ registerDecide(program);
 registerResume(program);
 registerCancel(program);
 registerPrune(program);
+registerServe(program);
 registerInit(program);
 registerGenerate(program);
 

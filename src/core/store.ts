@@ -131,6 +131,11 @@ export interface RunQuery {
   ended?: boolean;
   /** Only runs with a deadline, the earliest first. */
   waking?: boolean;
+  /**
+   * Only unended runs with mail that they have not taken (`posted > taken`). A server asks for these, and for an
+   * agent's unended runs of one `status`, twice a second, so every store needs an index for both.
+   */
+  unread?: boolean;
   after?: number;
   before?: number;
   newestFirst?: boolean;

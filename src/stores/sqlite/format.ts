@@ -21,6 +21,8 @@ const MIGRATIONS = [
    CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
    CREATE INDEX runs_by_deadline ON runs (wakeAt) WHERE wakeAt IS NOT NULL;
    CREATE INDEX unended_runs ON runs (no) WHERE ended = 0;
+   CREATE INDEX unended_runs_by_status ON runs (agent, status) WHERE ended = 0;
+   CREATE INDEX unread_runs ON runs (agent) WHERE ended = 0 AND posted > taken;
    CREATE INDEX unended_runs_by_key ON runs (key, scope) WHERE ended = 0 AND key IS NOT NULL;
    -- A fact's place is its run's number shifted left by 24 bits, plus its position: a log lies together, with no index.
    CREATE TABLE facts (place INTEGER PRIMARY KEY, body TEXT NOT NULL);

@@ -173,6 +173,7 @@ export function list(db: Database, query: RunQuery): RunRow[] {
   if (query.parent === null) where.push("parent IS NULL");
   // Spelled out, since SQLite uses a partial index only if it can see that the condition holds.
   if (query.ended !== undefined) where.push(query.ended ? "ended = 1" : "ended = 0");
+  if (query.unread) where.push("ended = 0 AND posted > taken");
   if (query.waking) where.push("wakeAt IS NOT NULL");
   const order = `${query.waking ? "wakeAt" : "no"}${query.newestFirst ? " DESC" : ""}`;
   const sql = `SELECT * FROM runs WHERE ${where.join(" AND ")} ORDER BY ${order} LIMIT ?`;

@@ -1,0 +1,4 @@
+export type { Access } from "./caller.ts";
+export { type FetchHandler, fetchHandler } from "./handler.ts";
+export { nodeListener } from "./node.ts";
+export type { HandlerOptions } from "./options.ts";

@@ -1,0 +1,71 @@
+// Reads the parts of a request, and says what is wrong with them.
+import type { z } from "zod";
+import { clip } from "../core/text.ts";
+import { refusal } from "./refusals.ts";
+
+const MAX_DEPTH = 100;
+
+export function readParams(encoded: Record<string, string>): Record<string, string> {
+  try {
+    return Object.fromEntries(Object.entries(encoded).map(([name, value]) => [name, decodeURIComponent(value)]));
+  } catch {
+    throw refusal("bad_request", "The path is not properly percent-encoded.");
+  }
+}
+
+export function readQuery(url: URL, schema: z.ZodType): unknown {
+  return checked("query", schema, Object.fromEntries(url.searchParams));
+}
+
+/** No body counts as an empty object. */
+export async function readBody(request: Request, schema: z.ZodType, maxBytes: number): Promise<unknown> {
+  const bytes = await bytesOf(request, maxBytes);
+  const type = request.headers.get("content-type");
+  // A page can send any other type without asking first.
+  if (bytes.length > 0 && !/^application\/json\s*(;|$)/i.test(type ?? ""))
+    throw refusal("unsupported_media_type", 'Send the body as JSON, with "Content-Type: application/json".');
+  return checked("body", schema, bytes.length === 0 ? {} : parsed(bytes));
+}
+
+async function bytesOf(request: Request, maxBytes: number): Promise<Buffer> {
+  const tooLarge = (): Error => refusal("body_too_large", `The body may hold at most ${maxBytes} bytes.`);
+  if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      if (size > maxBytes) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw refusal("bad_request", "The body did not arrive whole.");
+  }
+  if (size > maxBytes) throw tooLarge();
+  return Buffer.concat(chunks);
+}
+
+function parsed(bytes: Buffer): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw refusal("bad_request", `The body is not JSON: ${(error as Error).message}`);
+  }
+  if (isDeeper(value, MAX_DEPTH)) throw refusal("bad_request", `The body may be nested at most ${MAX_DEPTH} deep.`);
+  return value;
+}
+
+function isDeeper(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((item) => isDeeper(item, depth - 1));
+}
+
+function checked(part: string, schema: z.ZodType, value: unknown): unknown {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const issues = error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => (path.length > 0 ? `"${path.join(".")}": ${message}` : message));
+  throw refusal("bad_request", `The ${part} is not valid. ${clip(issues.join("; "), 1000)}`);
+}

@@ -1,0 +1,82 @@
+import { z } from "zod";
+import { DECISIONS, type Decision, type DecisionOutcome, type ReviewRequest } from "../../core/review.ts";
+import { listed } from "../../core/text.ts";
+import { decide, findRequest } from "../../engine/inbox.ts";
+import { refusal } from "../refusals.ts";
+import { type Call, route } from "../route.ts";
+import { listQuery, name, next, object, review } from "../schemas.ts";
+
+const list = route({
+  method: "GET",
+  path: "/api/reviews",
+  name: "listReviews",
+  summary: "List the requests that wait for a person, oldest first",
+  query: listQuery.extend({ runId: name.optional() }),
+  answers: {
+    200: {
+      description: "A page. One run's requests stay together, so it may hold a few more than `limit`.",
+      schema: z.object({ reviews: z.array(review), next }),
+    },
+  },
+  async handle({ service, caller, query }) {
+    const reviews = await service.app.reviews({ ...query, ...caller.scopes(query) });
+    return { reviews, next: reviews.length >= query.limit ? reviews.at(-1)?.id : undefined };
+  },
+});
+
+/** A request of another scope is as unknown as one that was never made. */
+export async function visibleRequest(
+  { service, caller }: Pick<Call, "service" | "caller">,
+  id: string,
+): Promise<ReviewRequest> {
+  const found = await findRequest(service.host.engine, id);
+  if (!found || !caller.sees(found.row.scope)) throw refusal("review_not_found", `There is no request "${id}".`);
+  return found.request;
+}
+
+const by = z.string().max(1000).optional().describe("Who decides. A name from `authorize` takes its place.");
+const text = z.string().optional();
+
+const decision = z
+  .discriminatedUnion("decision", [
+    z.strictObject({ decision: z.literal("approve"), message: text, by }),
+    z.strictObject({ decision: z.literal("deny"), reason: text, by }),
+    z.strictObject({ decision: z.literal("edit"), args: object, by }),
+    z.strictObject({ decision: z.literal("retry"), by }),
+    z.strictObject({ decision: z.literal("happened"), result: z.unknown().optional(), by }),
+    z.strictObject({ decision: z.literal("abandon"), reason: text, by }),
+  ])
+  .meta({ id: "Decision" });
+
+function refusalOf(outcome: Exclude<DecisionOutcome, "applied">, { kind }: ReviewRequest): Error {
+  if (outcome === "already_decided") return refusal(outcome, "This request has already been decided.");
+  if (outcome === "expired") return refusal(outcome, "This request's deadline has passed, or its run has ended.");
+  return refusal("invalid_decision", `The decisions for a request of kind "${kind}" are ${listed(DECISIONS[kind])}.`);
+}
+
+const answer = route({
+  method: "POST",
+  path: "/api/reviews/{id}/decision",
+  name: "decide",
+  summary: "Decide a request. Its run then goes on by itself",
+  body: decision,
+  answers: {
+    200: { description: "It is stored.", schema: z.object({ outcome: z.literal("applied"), runId: z.string() }) },
+    404: "There is no such request.",
+    409: "It had already been decided.",
+    410: "Its deadline has passed, or its run has ended.",
+    422: "The decision does not answer this kind of request.",
+  },
+  async handle(call) {
+    const { service, caller, params, body } = call;
+    const { host, worker } = service;
+    const request = await visibleRequest(call, params.id);
+    const outcome = await decide(host.engine, request.id, { ...body, by: caller.by(body.by) } satisfies Decision);
+    if (outcome !== "applied") throw refusalOf(outcome, request);
+    const row = await host.find(request.runId, request.scope);
+    if (row?.status === "waiting_for_review" && worker.hasRoom) worker.takeUp(row);
+    return { outcome, runId: request.runId };
+  },
+});
+
+export const reviewRoutes = [list, answer];

@@ -1,0 +1,54 @@
+import type { Agent } from "../app/agent.ts";
+import type { Host } from "../app/host.ts";
+import type { CallOptions } from "../app/run-options.ts";
+import { hostOf, type Runtime } from "../app/runtime.ts";
+import { messageOf } from "../core/errors.ts";
+import { invalidOption } from "../core/options.ts";
+import { listed } from "../core/text.ts";
+import { type HandlerOptions, type Limits, limitsOf } from "./options.ts";
+import { isRefusal, refusal } from "./refusals.ts";
+import { Streams } from "./streams.ts";
+import { Worker } from "./worker.ts";
+
+/** What all routes share. */
+export class Service {
+  readonly app: Runtime;
+  readonly host: Host;
+  readonly options: HandlerOptions;
+  readonly limits: Limits;
+  /** Without a slash at its end. */
+  readonly basePath: string;
+  readonly agents = new Map<string, Agent>();
+  readonly call: CallOptions;
+  readonly worker: Worker;
+  readonly streams: Streams;
+
+  constructor(app: Runtime, options: HandlerOptions) {
+    const { model, sampling, fileRoot, basePath = "" } = options;
+    this.app = app;
+    this.host = hostOf(app);
+    this.options = options;
+    this.limits = limitsOf(options);
+    this.basePath = basePath.replace(/\/$/, "");
+    for (const agent of options.agents) {
+      if (this.agents.has(agent.name))
+        throw invalidOption(`Two agents are named "${agent.name}". Give each its own name.`);
+      this.agents.set(agent.name, agent);
+    }
+    this.call = { model, sampling, fileRoot };
+    this.worker = new Worker(this.host, this.agents, this.call, this.limits);
+    this.streams = new Streams(this.limits.maxStreams);
+  }
+
+  agent(name: string): Agent {
+    const agent = this.agents.get(name);
+    if (agent) return agent;
+    const served = listed(this.agents.keys());
+    throw refusal("agent_not_found", `The agent "${name}" is not served here. These are: ${served}.`);
+  }
+
+  /** Logs an error whose cause the client is not told. */
+  report({ method, url }: Request, error: unknown): void {
+    if (!isRefusal(error)) this.host.notify({ text: `${method} ${new URL(url).pathname} failed: ${messageOf(error)}` });
+  }
+}

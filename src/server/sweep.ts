@@ -1,0 +1,145 @@
+// Finds the runs that nobody is advancing and somebody should. Each look costs a few indexed pages, whatever is stored.
+import type { Host } from "../app/host.ts";
+import { messageOf } from "../core/errors.ts";
+import type { RunQuery, RunRow } from "../core/store.ts";
+import { Bell } from "../engine/bell.ts";
+import type { Worker } from "./worker.ts";
+
+const LOOK_EVERY_MS = 500;
+const PAGE = 100;
+/** A process that has just stored a run is about to claim it. */
+const CLAIM_GRACE_MS = 2000;
+/** A job that is being worked through always has a run under a live owner, but for moments. */
+const JOB_GRACE_MS = 5000;
+/** Leaves most places to other runs during an outage. */
+const RETRIES_AT_ONCE = 4;
+
+/** One kind of run of one agent, and how far through them the sweep has come. */
+interface Round {
+  query: Omit<RunQuery, "limit">;
+  wants(row: RunRow): boolean | Promise<boolean>;
+  after?: number;
+  /** The first time round is not spread over time. */
+  wentRound?: true;
+}
+
+/** Sweeps until the runtime closes. */
+export function startSweeping(host: Host, worker: Worker): void {
+  const sweep = new Sweep(host, worker);
+  const bell = new Bell();
+  const timer = setInterval(bell.ring, LOOK_EVERY_MS).unref();
+  host.engine.whenClosing(() => clearInterval(timer));
+  worker.onRoom = bell.ring;
+  void (async () => {
+    for (let told = ""; !host.engine.closing; ) {
+      const hasMore = await host.engine.track(sweep.look()).catch((error) => {
+        const text = `Unfinished runs could not be looked for: ${messageOf(error)}`;
+        if (text !== told) host.notify({ text });
+        told = text;
+      });
+      await (hasMore ? new Promise(setImmediate) : bell.wait());
+    }
+  })();
+}
+
+class Sweep {
+  readonly #host: Host;
+  readonly #worker: Worker;
+  readonly #rounds: Round[];
+  /** From when each job counts as abandoned. */
+  readonly #jobs = new Map<string, number>();
+  #retries = 0;
+
+  constructor(host: Host, worker: Worker) {
+    this.#host = host;
+    this.#worker = worker;
+    this.#rounds = [...worker.agents.keys()].flatMap((agent): Round[] => {
+      const unended = { agent, parent: null, ended: false };
+      return [
+        { query: { ...unended, status: "running" }, wants: (row) => this.#isOrphan(row) },
+        { query: { agent, parent: null, unread: true }, wants: ({ status }) => status === "waiting_for_review" },
+        { query: { agent, parent: null, waking: true }, wants: ({ wakeAt }) => (wakeAt as number) <= Date.now() },
+        { query: { ...unended, status: "failed" }, wants: (row) => this.#isWorthRetrying(row) },
+        { query: { ...unended, status: "queued" }, wants: (row) => this.#isNext(row) },
+      ];
+    });
+  }
+
+  /** Reads one page of each round. Resolves to whether to go on at once. */
+  async look(): Promise<boolean> {
+    let hasMore = false;
+    for (const round of [...this.#rounds]) {
+      if (!this.#worker.hasRoom || this.#host.engine.closing) return false;
+      hasMore = (await this.#page(round)) || hasMore;
+      // The round that filled the room goes to the back, so that a long one cannot keep the others out.
+      this.#rounds.push(this.#rounds.shift() as Round);
+    }
+    return hasMore;
+  }
+
+  async #page(round: Round): Promise<boolean> {
+    const rows = await this.#host.storage.list({ ...round.query, after: round.after, limit: PAGE });
+    let took = false;
+    for (const row of rows) {
+      if (!this.#worker.hasRoom) return false;
+      // Deadlines come earliest first, so their one page is always the right one.
+      if (!round.query.waking) round.after = row.no;
+      if (this.#worker.passesOver(row) || !(await round.wants(row))) continue;
+      this.#take(row);
+      took = true;
+    }
+    if (rows.length === PAGE && !round.query.waking) return took || !round.wentRound;
+    round.after = undefined;
+    round.wentRound = true;
+    return false;
+  }
+
+  async #take(row: RunRow): Promise<void> {
+    const retry = Number(isRetry(row));
+    this.#retries += retry;
+    await this.#worker.takeUp(row);
+    this.#retries -= retry;
+  }
+
+  async #isOrphan(row: RunRow): Promise<boolean> {
+    const { storage } = this.#host;
+    if (row.owner === storage.owner || !(await storage.isOwned(row.no))) return true;
+    this.#leaveJob(row, JOB_GRACE_MS);
+    return false;
+  }
+
+  #isWorthRetrying(row: RunRow): boolean {
+    const reason = row.summary?.reason;
+    if (reason?.code === "budget_exceeded") {
+      // The job's budget is not stored, so its other runs would go on here without one.
+      if (reason.detail?.of === "job") this.#leaveJob(row, Infinity);
+      return false;
+    }
+    if (isRetry(row) && (this.#retries >= RETRIES_AT_ONCE || !this.#worker.hasRested(row))) return false;
+    return this.#isOutsideLiveJob(row);
+  }
+
+  async #isNext(row: RunRow): Promise<boolean> {
+    const { scope, key, no, createdAt } = row;
+    if (!this.#isOutsideLiveJob(row) || Date.now() < createdAt + CLAIM_GRACE_MS) return false;
+    return key === null || (await this.#host.storage.list({ scope, key, ended: false, limit: 1 }))[0]?.no === no;
+  }
+
+  #isOutsideLiveJob(row: RunRow): boolean {
+    if (row.job === null) return true;
+    if (!this.#jobs.has(jobOf(row))) this.#leaveJob(row, JOB_GRACE_MS);
+    return (this.#jobs.get(jobOf(row)) as number) <= Date.now();
+  }
+
+  #leaveJob(row: RunRow, forMs: number): void {
+    if (row.job !== null) this.#jobs.set(jobOf(row), Date.now() + forMs);
+  }
+}
+
+function jobOf({ scope, job }: RunRow): string {
+  return `${scope}\0${job}`;
+}
+
+function isRetry({ status, summary }: RunRow): boolean {
+  return status === "failed" && summary?.reason?.code !== "interrupted";
+}
