@@ -57,7 +57,7 @@ class Sweep {
       const unended = { agent, parent: null, ended: false };
       return [
         { query: { ...unended, status: "running" }, wants: (row) => this.#isOrphan(row) },
-        { query: { agent, parent: null, unread: true }, wants: ({ status }) => status === "waiting_for_review" },
+        { query: { agent, parent: null, unread: true }, wants: isPutDown },
         { query: { agent, parent: null, waking: true }, wants: ({ wakeAt }) => (wakeAt as number) <= Date.now() },
         { query: { ...unended, status: "failed" }, wants: (row) => this.#isWorthRetrying(row) },
         { query: { ...unended, status: "queued" }, wants: (row) => this.#isNext(row) },
@@ -138,6 +138,10 @@ class Sweep {
 
 function jobOf({ scope, job }: RunRow): string {
   return `${scope}\0${job}`;
+}
+
+function isPutDown({ status }: RunRow): boolean {
+  return status === "waiting_for_review" || status === "failed";
 }
 
 function isRetry({ status, summary }: RunRow): boolean {

@@ -36,6 +36,7 @@ const within = (scope: string, name: string): string => `${scope}\0${name}`;
 class MemoryStorage implements Storage {
   readonly owner = "memory";
   readonly #runs = new Map<number, Entry>();
+  readonly #unended = new Set<Entry>();
   readonly #byId = new Map<string, Entry>();
   /** The unended runs of each key, oldest first. */
   readonly #queues = new Map<string, Set<Entry>>();
@@ -51,6 +52,7 @@ class MemoryStorage implements Storage {
     const row = newRow(run, ++this.#lastNo, facts.length);
     const entry: Entry = { row, facts: [...facts], letters: [], kept: new Set() };
     this.#runs.set(row.no, entry);
+    this.#unended.add(entry);
     this.#byId.set(within(run.scope, run.id), entry);
     if (run.key !== null) {
       const key = within(run.scope, run.key);
@@ -128,7 +130,8 @@ class MemoryStorage implements Storage {
 
   async list(query: RunQuery): Promise<RunRow[]> {
     const rows: RunRow[] = [];
-    for (const { row } of this.#runs.values()) if (matches(row, query)) rows.push(row);
+    const onlyUnended = query.ended === false || query.waking || query.unread;
+    for (const { row } of onlyUnended ? this.#unended : this.#runs.values()) if (matches(row, query)) rows.push(row);
     if (query.waking) rows.sort((a, b) => (a.wakeAt ?? 0) - (b.wakeAt ?? 0));
     if (query.newestFirst) rows.reverse();
     return rows.slice(0, query.limit).map((row) => ({ ...row }));
@@ -158,6 +161,7 @@ class MemoryStorage implements Storage {
   async close(): Promise<void> {}
 
   #dequeue(entry: Entry): void {
+    this.#unended.delete(entry);
     if (entry.row.key === null) return;
     const key = within(entry.row.scope, entry.row.key);
     const queue = this.#queues.get(key);
@@ -186,6 +190,7 @@ function matches(row: RunRow, query: RunQuery): boolean {
   return (
     row.no > (query.after ?? 0) &&
     row.no < (query.before ?? Infinity) &&
+    (!query.unread || row.posted > row.taken) &&
     (!query.waking || row.wakeAt !== null) &&
     EXACT.every((field) => query[field] === undefined || query[field] === row[field])
   );
