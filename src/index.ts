@@ -1,10 +1,22 @@
 // Whatever is exported here can never be taken back. test/surface.test.ts holds the list.
+export { type ActionContext, on } from "./actions/action.ts";
+export {
+  type ChatFailure,
+  type ChatRequest,
+  type ChatResponse,
+  type EventType,
+  event,
+  events,
+  type ToolRequest,
+  type ToolResponse,
+} from "./actions/event.ts";
+export { type ActionAgentOptions, actionAgent } from "./app/action-agent.ts";
 export type { Agent, AsToolOptions } from "./app/agent.ts";
 export type { PruneOptions } from "./app/housekeeping.ts";
 export type { JobOptions } from "./app/jobs.ts";
 export type { ReviewFilter, RunFilter, RunInfo } from "./app/listings.ts";
 export type { ConnectionOptions, ModelOption, ModelSetup } from "./app/model-option.ts";
-export type { Action, Plan, PlanOptions, PlanStep } from "./app/planning.ts";
+export type { Plan, PlanAction, PlanOptions, PlanStep } from "./app/planning.ts";
 export { react, type SignatureAgent, type SignatureOptions } from "./app/react.ts";
 export { type ReactAgent, reactAgent } from "./app/react-agent.ts";
 export type { ReactOptions } from "./app/react-options.ts";
@@ -41,6 +53,7 @@ export type { Demo } from "./prompts/demos.ts";
 export type { Signature } from "./prompts/signature/parse.ts";
 export type { Prompt } from "./prompts/template.ts";
 export { memory } from "./stores/memory.ts";
+export { type PostgresOptions, postgres } from "./stores/postgres/index.ts";
 export { sqlite } from "./stores/sqlite/index.ts";
 export { type FileToolsOptions, fileTools } from "./tools/files/index.ts";
 export { describeTools } from "./tools/functions/docs.ts";

@@ -8,8 +8,9 @@ import type { Result } from "../core/result.ts";
 import type { Context, Deps, RunContext } from "../core/tool.ts";
 import type { Binding } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
-import type { Supplies } from "../react/actor.ts";
 import { isDelegating } from "../tools/delegate.ts";
+import type { Supplies } from "../tools/setting.ts";
+import type { Tools } from "../tools/tools.ts";
 import { definitionOf, isAgent } from "./agent.ts";
 import type { Assembly, Definition } from "./definition.ts";
 import { Holdings } from "./holdings.ts";
@@ -101,6 +102,7 @@ export class Binder {
       return made;
     };
     const declared = assembly.tools.secrets();
+    for (const secret of assembly.secrets ?? []) declared.set(secret, definition.name);
     const called = [
       ...assembly.tools.fixed.tools().flatMap((tool) => (isDelegating(tool) ? [tool.agent] : [])),
       ...(assembly.agents ?? []),
@@ -156,17 +158,28 @@ export class Binder {
         const scope = stored.scope || undefined;
         const deps = ((await this.#options.deps?.(context, { scope, runId: io.run.id })) ?? {}) as Deps;
         const run: RunContext = { runId: io.run.id, scope, context, deps };
-        const scrub = scrubberFor(values);
-        const source = { secrets, notify: (notice: Notice) => this.#notify({ ...notice, text: scrub(notice.text) }) };
-        const all = this.#options.guards ? [...this.#options.guards, ...guards] : guards;
-        return assembly.act(io, {
-          ...extra,
-          toolbox: () => assembly.tools.toolbox(source),
-          guards: all,
-          run,
-          secrets,
-          scrub,
-        });
+        const common = { ...extra, run, guards: this.#options.guards ? [...this.#options.guards, ...guards] : guards };
+        return assembly.act(io, this.#supplies(common, assembly.tools, secrets, values));
+      },
+    };
+  }
+
+  #supplies(
+    common: Pick<Supplies, "run" | "guards" | "onToken">,
+    tools: Tools,
+    secrets: Supplies["secrets"],
+    hidden: readonly string[],
+  ): Supplies {
+    const scrub = scrubberFor(hidden);
+    const source = { secrets, notify: (notice: Notice) => this.#notify({ ...notice, text: scrub(notice.text) }) };
+    return {
+      ...common,
+      secrets,
+      scrub,
+      toolbox: () => tools.toolbox(source),
+      withTools: async (others) => {
+        const theirs = await resolveSecrets(others.secrets(), this.#resolver, common.run);
+        return this.#supplies(common, others, theirs, [...hidden, ...Object.values(theirs)]);
       },
     };
   }

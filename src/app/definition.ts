@@ -5,8 +5,8 @@ import type { Checker } from "../core/schema.ts";
 import type { Guard } from "../core/tool.ts";
 import type { Budget, Price } from "../core/usage.ts";
 import { isName } from "../engine/open.ts";
-import type { Supplies } from "../react/actor.ts";
 import type { Candidate } from "../react/script.ts";
+import type { Supplies } from "../tools/setting.ts";
 import type { Tools } from "../tools/tools.ts";
 import type { Library } from "./library.ts";
 import type { ModelOption } from "./model-option.ts";
@@ -66,6 +66,8 @@ export interface Assembly {
   models: readonly Candidate[];
   /** The agents that it may run as children, besides those that are its tools. */
   agents?: readonly object[];
+  /** Those that it declares itself, besides its tools'. */
+  secrets?: readonly string[];
   /** What would make a stored result stale if it changed. */
   essence(): unknown;
   act(io: Io, supplies: Supplies): Promise<Actor>;

@@ -1,3 +1,4 @@
+import { actionsReader } from "../actions/reader.ts";
 import { messageOf, TreadleError } from "../core/errors.ts";
 import type { Notice } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
@@ -12,7 +13,7 @@ import { noticePrinter } from "./notices.ts";
 import type { CallOptions } from "./run-options.ts";
 import type { RuntimeOptions } from "./runtime-options.ts";
 
-const READERS = { react: reactReader as Reader };
+const READERS = { react: reactReader as Reader, actions: actionsReader as Reader };
 
 /** The parts of one runtime. */
 export class Host {

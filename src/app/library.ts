@@ -1,4 +1,5 @@
 import type { Price } from "../core/usage.ts";
+import { isToolSource } from "../tools/tool.ts";
 import type { Holdings } from "./holdings.ts";
 import type { ModelOption } from "./model-option.ts";
 import { entriesOf, noSuchResource, type ResourceKind, type Resources } from "./resources.ts";
@@ -24,6 +25,11 @@ export class Library {
 
   names(kind: ResourceKind): string[] {
     return [...entriesOf(this.#sets, kind).keys()];
+  }
+
+  /** The tool resources that are sources, whose own tools go by other names. */
+  sourceNames(): string[] {
+    return [...entriesOf(this.#sets, "tools")].flatMap(([name, entry]) => (isToolSource(entry) ? [name] : []));
   }
 
   async get(kind: ResourceKind, name: string): Promise<unknown> {

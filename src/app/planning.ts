@@ -13,18 +13,19 @@ import { requestCancel } from "../engine/inbox.ts";
 import { openRun } from "../engine/open.ts";
 import { settle } from "../engine/settle.ts";
 import { type Step, stepMessages } from "../prompts/demos.ts";
-import { reactActor, type Supplies } from "../react/actor.ts";
+import { reactActor } from "../react/actor.ts";
 import type { Command } from "../react/decide.ts";
 import type { ReactFact } from "../react/facts.ts";
 import type { State } from "../react/state.ts";
 import { memory } from "../stores/memory.ts";
+import type { Supplies } from "../tools/setting.ts";
 import { resultOf } from "./bind.ts";
 import type { Host } from "./host.ts";
 import type { ReactAssembly } from "./react-definition.ts";
 import { type CallOptions, callRules, checkAll, isSignal } from "./run-options.ts";
 
 /** A call that the model wants made. Add its `observation`, and it is a step for the next plan. */
-export interface Action {
+export interface PlanAction {
   tool: string;
   args: JsonObject;
   thought: string;
@@ -32,10 +33,10 @@ export interface Action {
   provider?: JsonObject;
 }
 
-export type PlanStep = Step & Pick<Action, "provider">;
+export type PlanStep = Step & Pick<PlanAction, "provider">;
 
 export type Plan<Output = unknown> = { usage: Usage } & (
-  | { type: "actions"; actions: Action[] }
+  | { type: "actions"; actions: PlanAction[] }
   | { type: "finish"; output: Output }
 );
 
@@ -105,8 +106,8 @@ export async function planOnce(
   if (result.success) return { type: "finish", output: result.output, usage };
   if (!round) throw new TreadleError(result.reason.code, result.reason.message);
   const { content } = round.reply;
-  const actions = round.calls.map(({ request: { name, args, meta } }, index): Action => {
-    const action: Action = { tool: name, args, thought: round.text || (trace.at(-1)?.reasoning ?? "") };
+  const actions = round.calls.map(({ request: { name, args, meta } }, index): PlanAction => {
+    const action: PlanAction = { tool: name, args, thought: round.text || (trace.at(-1)?.reasoning ?? "") };
     const signed = meta !== undefined || content.some((part) => "meta" in part);
     if (signed) action.provider = toJson({ meta, ...(index === 0 ? { content } : { joins: true }) }) as JsonObject;
     return action;

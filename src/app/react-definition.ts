@@ -3,7 +3,7 @@ import { isObject } from "../core/json.ts";
 import type { Notice } from "../core/model.ts";
 import { checkOptions, invalidOption, is } from "../core/options.ts";
 import type { Actor, Io } from "../core/program.ts";
-import { type Checker, checkerOf, fieldsOf, jsonOf } from "../core/schema.ts";
+import { type Checker, checkerOf, fieldsOf, inputCheckerOf, jsonOf } from "../core/schema.ts";
 import { RETRY_RULES } from "../models/connection.ts";
 import { checkDemos, demoMessages } from "../prompts/demos.ts";
 import { FILE_FORMAT } from "../prompts/input-file.ts";
@@ -34,7 +34,7 @@ export function reactDefinition(options: ReactOptions, owner = "reactAgent()"): 
   if (options.retry) checkOptions(`${owner}: "retry"`, options.retry, RETRY_RULES);
   if (isObject(options.llmEvaluation))
     checkOptions(`${owner}: "llmEvaluation"`, options.llmEvaluation, { model: commonRules.model, criteria: is.text });
-  const input = options.input && checkerOf(options.input, '"input"');
+  const input = options.input && inputCheckerOf(options.input, '"input"');
   const output = options.output && checkerOf(options.output, '"output"');
   // An output schema that cannot be shown to a model is refused now.
   output?.json;

@@ -52,7 +52,8 @@ export type EventBody<Output = unknown> =
     }
   | { type: "AGENT_PAUSED_FOR_REVIEW"; reviews: ReviewRequest[] }
   | { type: "REVIEW_DECIDED"; reviewId: string; decision: Decision; decidedAt: number; expired: boolean }
-  | { type: "ACTION_STARTED" | "ACTION_COMPLETED"; action: string; event: string }
+  | { type: "ACTION_STARTED"; action: string; event: string }
+  | { type: "ACTION_COMPLETED"; action: string; event: string; sent: { id: string; type: string; data: Json }[] }
   | { type: "ACTION_FAILED"; action: string; event: string; text: string }
   | { type: "CHILD_RUN_FINISHED"; result: Result }
   | { type: "RUN_FINISHED"; result: Result<Output> };

@@ -8,6 +8,8 @@ import type { Message, Part, ProviderMetadata } from "./messages.ts";
 export interface Model {
   /** Shown in traces and used to look up prices. It must hold no credentials. */
   readonly name: string;
+  /** Who serves it, such as "openai". It is only reported to OpenTelemetry. */
+  readonly provider?: string;
   /** Answers a request. */
   generate(request: ModelRequest): Promise<ModelReply>;
   /** Answers a request, awaiting `onDelta` for each piece as it arrives. Resolves to the whole reply. */

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import type { Validator } from "@cfworker/json-schema";
+import { type SchemaDraft, type Schema as Validated, Validator } from "@cfworker/json-schema";
 import { messageOf } from "./errors.ts";
 import { isObject, type JsonSchema, toJson } from "./json.ts";
 import { invalidOption } from "./options.ts";
@@ -83,6 +83,19 @@ export function checkerOf(schema: Schema, owner: string): Checker {
   return jsonChecker(schema);
 }
 
+/** A record may have more columns than an input declares. As a Standard Schema would, this leaves them out. */
+export function inputCheckerOf(schema: Schema, owner: string): Checker {
+  const checker = checkerOf(schema, owner);
+  if (isStandard(schema)) return checker;
+  const { json } = checker;
+  const fields = fieldsOf(json);
+  const open = ["patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some((keyword) => keyword in json);
+  if (fields.length === 0 || open || json.additionalProperties) return checker;
+  const declared = (record: object): object =>
+    Object.fromEntries(Object.entries(record).filter(([name]) => fields.includes(name)));
+  return { json, check: (value) => checker.check(isObject(value) ? declared(value) : value) };
+}
+
 export function isStandard(schema: unknown): schema is StandardSchema {
   return (typeof schema === "object" || typeof schema === "function") && schema !== null && "~standard" in schema;
 }
@@ -151,7 +164,7 @@ function jsonChecker(json: JsonSchema): Checker {
       try {
         const draft = /draft-0?([47])/.exec(String(json.$schema))?.[1] ?? "2020-12";
         // The validator writes into the schema that it is given.
-        validator ??= new (load("@cfworker/json-schema").Validator)(toJson(json), draft, false) as Validator;
+        validator ??= new Validator(toJson(json) as Validated, draft as SchemaDraft, false);
         const { valid, errors } = validator.validate(value);
         if (valid) return { value };
         // An error about a whole only says that a part failed, and one about `false` repeats the error before it.

@@ -6,7 +6,7 @@ import type { Usage } from "./usage.ts";
 
 declare const opaque: unique symbol;
 
-/** Where runs are kept. Make one with `memory()` or `sqlite(path)`. */
+/** Where runs are kept. Make one with `memory()`, `sqlite(path)` or `postgres(url)`. */
 export interface Store {
   readonly [opaque]: true;
 }
@@ -38,6 +38,18 @@ export interface Storage {
   delete(nos: readonly number[]): Promise<boolean>;
   /** Gives up this store's claims and files. Using it again reopens it. */
   close(): Promise<void>;
+  readonly network?: Network;
+}
+
+/** What a store that many machines share does besides. A cluster needs it. */
+export interface Network {
+  /** Tells this store from every other, whatever the address that it is reached by. */
+  id(): Promise<string>;
+  /** Runs without a parent or a live owner, first on their key, that are running or have mail or a passed deadline. */
+  unattended(agents: readonly string[], limit: number): Promise<RunRow[]>;
+  /** Passes a message to the other processes that watch and `hear` the run just now. It is not stored. */
+  tell(no: number, message: Json): void;
+  hear(no: number, listener: (message: Json) => void): () => void;
 }
 
 export interface NewRun {
@@ -79,6 +91,8 @@ export interface Summary {
 export interface ClaimOptions {
   /** Ignores the key's order, which is only right for a run that is about to be cancelled. */
   outOfTurn?: boolean;
+  /** Also takes the run from a live owner that a store with a `network` has not heard from for this long. */
+  silentMs?: number;
 }
 
 export type Claim =

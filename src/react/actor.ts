@@ -1,8 +1,7 @@
-import type { OnDelta } from "../core/model.ts";
 import type { Actor, Io } from "../core/program.ts";
 import { textOfObservation } from "../tools/calls.ts";
 import { performCall } from "../tools/pipeline.ts";
-import type { Setting } from "../tools/setting.ts";
+import type { Supplies } from "../tools/setting.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import { todoList, traceReader } from "./builtins.ts";
 import { checkpoint } from "./checkpoint.ts";
@@ -17,9 +16,6 @@ import type { Script } from "./script.ts";
 import type { Session } from "./session.ts";
 import type { State } from "./state.ts";
 import { shownLength } from "./transcript.ts";
-
-/** What the runtime gives a run at each claim. */
-export type Supplies = Omit<Setting, "io" | "calls" | "inView"> & { onToken?: OnDelta };
 
 const PERFORMERS = { prompt, plan, review, checkpoint, limit: atLimit, stop: stopAsTold, give_up: giveUp };
 

@@ -5,16 +5,19 @@ import type { Scrub } from "../core/redact.ts";
 import type { Memory } from "../core/tool.ts";
 
 type Held = { value?: Json; expiresAt?: number };
+type Values = Pick<Io, "run" | "top" | "value" | "setValue" | "keep">;
 
 /** The memory of a run's key or thread, or of the run alone if it has neither. Changes wait here until `save`. */
 export class KeyMemory implements Memory {
-  readonly #io: Pick<Io, "top" | "value" | "setValue" | "keep">;
+  readonly #io: Values;
   readonly #scrub: Scrub;
+  readonly #owner: string;
   readonly #changes = new Map<string, Held>();
 
-  constructor(io: Pick<Io, "top" | "value" | "setValue" | "keep">, scrub: Scrub) {
+  constructor(io: Values, scrub: Scrub, of: "key" | "run" = "key") {
     this.#io = io;
     this.#scrub = scrub;
+    this.#owner = of === "run" ? `r:${io.run.no}` : (io.top.key ?? `top:${io.top.no}`);
   }
 
   async get<T extends Json = Json>(name: string): Promise<T | undefined> {
@@ -37,7 +40,7 @@ export class KeyMemory implements Memory {
   /** Puts the changes in the run's next commit. */
   save(): void {
     // A key's memory outlives its runs. A thread's, or a single run's, is deleted with them.
-    const outlives = this.#io.top.key?.startsWith("k:");
+    const outlives = this.#owner.startsWith("k:");
     for (const [name, held] of this.#changes) {
       if (!outlives) this.#io.keep(this.#storedAs(name), {});
       this.#io.setValue(this.#storedAs(name), outlives && held.value === undefined ? undefined : held);
@@ -46,7 +49,6 @@ export class KeyMemory implements Memory {
   }
 
   #storedAs(name: string): string {
-    const { scope, key, no } = this.#io.top;
-    return `memory:${JSON.stringify([scope, key ?? no, name])}`;
+    return `memory:${JSON.stringify([this.#io.top.scope, this.#owner, name])}`;
   }
 }

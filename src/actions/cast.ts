@@ -1,0 +1,27 @@
+import type { Io } from "../core/program.ts";
+import type { Checker } from "../core/schema.ts";
+import type { Supplies } from "../tools/setting.ts";
+import type { Action } from "./action.ts";
+import type { ChatRequest } from "./event.ts";
+import type { ActionFact, State } from "./state.ts";
+
+/** An agent of events and actions, with its names looked up. */
+export interface Cast {
+  /** The actions that listen to each type of event, in the order they were declared. */
+  listeners: ReadonlyMap<string, readonly (readonly [name: string, action: Action])[]>;
+  input: Checker | undefined;
+  output: Checker | undefined;
+  secrets: readonly string[];
+  maxEvents: number;
+  /** The ReAct agent that answers a request. */
+  agentFor(request: ChatRequest): object;
+  /** Supplies whose toolbox holds the tool of this name, if the agent or the runtime has one. */
+  suppliesFor(tool: string, own: Supplies): Promise<Supplies>;
+}
+
+/** All that a command of one claim has to work with. */
+export interface Stage {
+  io: Io<State, ActionFact>;
+  cast: Cast;
+  supplies: Supplies;
+}

@@ -1,0 +1,128 @@
+import type { Json, JsonObject } from "../core/json.ts";
+import type { Sampling } from "../core/model.ts";
+import { invalidOption } from "../core/options.ts";
+import type { Reason, TraceTurn } from "../core/result.ts";
+import { type Checker, checkerOf, type Infer, type InferInput, inputCheckerOf, type Schema } from "../core/schema.ts";
+import type { Usage } from "../core/usage.ts";
+import type { PromptMessage } from "../prompts/template.ts";
+
+declare const types: unique symbol;
+
+/** A kind of event. `Data` is what its listeners get, and `Sent` what is given to `ctx.send`. */
+export interface EventType<Data = unknown, Sent = Data> {
+  readonly kind: "event";
+  readonly name: string;
+  readonly schema: Schema | undefined;
+  readonly [types]?: { data: Data; sent: Sent };
+}
+
+/** Declares a kind of event. Its data is stored as JSON. The names `input` and `output` type the built-in ones. */
+export function event<Data = unknown>(name: string): EventType<Data>;
+export function event<const S extends Schema>(name: string, schema: S): EventType<Infer<S>, InferInput<S>>;
+export function event(name: string, schema?: Schema): EventType {
+  if (typeof name !== "string" || name === "") throw invalidOption("event() takes a name, and optionally a schema.");
+  const made: EventType = { kind: "event", name, schema };
+  checkerFor(made);
+  return made;
+}
+
+export function isEventType(value: unknown): value is EventType {
+  return (value as EventType | undefined)?.kind === "event";
+}
+
+const checkers = new WeakMap<EventType, Checker>();
+
+export function checkerFor(type: EventType): Checker | undefined {
+  if (type.schema && !checkers.has(type))
+    checkers.set(
+      type,
+      (type.name === "input" ? inputCheckerOf : checkerOf)(type.schema, `The schema of the event "${type.name}"`),
+    );
+  return checkers.get(type);
+}
+
+/** The options of a ReAct agent that a chat request may set. */
+export interface ChatOptions {
+  sampling?: Sampling;
+  protocol?: "native" | "text";
+  toolChoice?: "auto" | "required";
+  mode?: "short" | "long";
+  maxIterations?: number;
+  /** The default here is `error`, which is answered by a failure. */
+  onLimit?: "pause" | "error" | "stop" | "finalize";
+  internalWindow?: number;
+  noProgressWindows?: number;
+  partialWindowLimit?: number;
+  checkpointParseFailureLimit?: number;
+  llmEvaluation?: boolean;
+}
+
+/** Asks a model, with as many tool rounds as it takes. It is a child run. */
+export interface ChatRequest extends ChatOptions {
+  /** One of the agent's `agents`. Of the rest, only `input`, `instructions`, `messages`, `tag` and `trace` go with it. */
+  agent?: string;
+  /** A resource's name, a shorthand or a set-up. It is stored, so keep keys in a named connection. */
+  model?: string | JsonObject;
+  /** The name of a prompt, which `input` fills. */
+  prompt?: string;
+  input?: unknown;
+  instructions?: string;
+  /** Without `input`, the last of them is the user's message. */
+  messages?: readonly PromptMessage[];
+  /** Tools of the agent or the runtime, besides those of the model's set-up. */
+  tools?: readonly string[];
+  output?: Schema;
+  /** Comes back with the response. */
+  tag?: unknown;
+  /** Puts the chat's trace in the response. */
+  trace?: boolean;
+}
+
+interface AboutChat {
+  requestId: string;
+  tag?: Json;
+  runId: string;
+  iterations: number;
+  usage: Usage;
+  trace?: TraceTurn[];
+}
+
+export interface ChatResponse extends AboutChat {
+  output: Json;
+}
+
+export interface ChatFailure extends AboutChat {
+  reason: Reason;
+  /** What a chat that was stopped had to say. */
+  output?: Json;
+}
+
+/** Runs tools, with no model involved. */
+export interface ToolRequest {
+  calls: readonly { name: string; args?: Record<string, unknown> }[];
+  tag?: unknown;
+  /** Set when this only tells of calls that a chat made, to the id of its request. */
+  readonly chatId?: string;
+}
+
+export interface ToolResponse {
+  requestId: string;
+  tag?: Json;
+  chatId?: string;
+  /** In the order of the calls. */
+  results: ({ name: string; args: JsonObject } & (
+    | { success: true; result: Json }
+    | { success: false; code: string; error: string }
+  ))[];
+}
+
+/** The built-in events. */
+export const events = {
+  input: event("input"),
+  output: event("output"),
+  chatRequest: event<ChatRequest>("chat_request"),
+  chatResponse: event<ChatResponse>("chat_response"),
+  chatFailure: event<ChatFailure>("chat_failure"),
+  toolRequest: event<ToolRequest>("tool_request"),
+  toolResponse: event<ToolResponse>("tool_response"),
+} as const;

@@ -1,0 +1,70 @@
+// The hooks of OpenTelemetry. Until an SDK is set up, each costs one look at a global, and nothing is loaded.
+import { messageOf } from "../errors.ts";
+import type { Json } from "../json.ts";
+import type { Model, ModelReply, ModelRequest, OnDelta, TokenCounts } from "../model.ts";
+import { loadOptional } from "../optional.ts";
+import type { Scrub } from "../redact.ts";
+import type { Result } from "../result.ts";
+import type { RunRow } from "../store.ts";
+import type { Tool } from "../tool.ts";
+import type { Usage } from "../usage.ts";
+
+/** One stretch of a run, from being taken up to being put down. */
+export interface Stretch {
+  row: RunRow;
+  version: string | undefined;
+  /** The call that a child run serves. */
+  parent: { run: RunRow; callId: string } | undefined;
+  /** It changes as the run goes on. */
+  log: { usage: Usage; started: { input: Json }; result(): Result };
+}
+
+export interface ModelCall {
+  run: RunRow;
+  model: Model;
+  request: ModelRequest;
+  onDelta: OnDelta | undefined;
+  scrub: Scrub;
+}
+
+export type Reply = ModelReply & { usage: TokenCounts; estimated?: boolean };
+
+export interface ToolUse {
+  run: RunRow;
+  tool: Tool;
+  /** It changes as the call goes on. */
+  call: { request: { id: string }; args: Json; phase: string };
+}
+
+/** Nothing means that the call waits. */
+export type Observed = { result: Json; error?: string } | undefined;
+
+type Spans = typeof import("./spans.ts");
+
+/** Where every copy of the API package, version 1, keeps what an SDK has registered. */
+const REGISTERED = Symbol.for("opentelemetry.js.api.1");
+const shared = globalThis as { [REGISTERED]?: { trace?: unknown; metrics?: unknown } };
+
+let loading: Promise<Spans | undefined> | undefined;
+
+function spans(): Promise<Spans | undefined> | undefined {
+  if (!shared[REGISTERED]?.trace && !shared[REGISTERED]?.metrics) return undefined;
+  loading ??= loadOptional("@opentelemetry/api", "Tracing Treadle", () => import("./spans.ts")).catch((error) => {
+    process.emitWarning(messageOf(error));
+    return undefined;
+  });
+  return loading;
+}
+
+export function traceRun<T>(stretch: Stretch, work: () => Promise<T>): Promise<T> {
+  return spans()?.then((loaded) => loaded?.inRunSpan(stretch, work) ?? work()) ?? work();
+}
+
+/** `work` is given the listener to pass to the model. */
+export function traceModel<T extends Reply>(call: ModelCall, work: (onDelta?: OnDelta) => Promise<T>): Promise<T> {
+  return spans()?.then((loaded) => loaded?.inModelSpan(call, work) ?? work(call.onDelta)) ?? work(call.onDelta);
+}
+
+export function traceTool<T extends Observed>(use: ToolUse, work: () => Promise<T>): Promise<T> {
+  return spans()?.then((loaded) => loaded?.inToolSpan(use, work) ?? work()) ?? work();
+}
