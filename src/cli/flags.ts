@@ -12,6 +12,8 @@ import type { Store } from "../core/store.ts";
 import type { Context } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
 import { memory } from "../stores/memory.ts";
+import { isPostgresUrl, withoutPassword } from "../stores/postgres/address.ts";
+import { postgres } from "../stores/postgres/index.ts";
 import { sqlite } from "../stores/sqlite/index.ts";
 import { quoted, screen } from "./screen.ts";
 
@@ -32,7 +34,10 @@ export interface AgentFlags extends StoreFlags {
 
 export function withStoreFlags(command: Command): Command {
   return command
-    .option("--store <path>", `where runs are kept, or "memory" (default: TREADLE_STORE, or ${DEFAULT_STORE})`)
+    .option(
+      "--store <path>",
+      `a SQLite file, a postgres:// URL or "memory" (default: TREADLE_STORE, or ${DEFAULT_STORE})`,
+    )
     .option("--scope <name>", "the tenant");
 }
 
@@ -51,7 +56,9 @@ export function storePath(flags: StoreFlags): string {
 
 function storeOf(flags: StoreFlags): Store {
   const path = storePath(flags);
-  if (/^\w+:\/\//.test(path)) throw invalidOption('--store takes the path of a SQLite file, or "memory".');
+  if (isPostgresUrl(path)) return postgres(path, { onNotice: screen.notice });
+  if (/^\S+:\/\//.test(path))
+    throw invalidOption('--store takes the path of a SQLite file, a postgres:// URL, or "memory".');
   return path === "memory" || path === ":memory:" ? memory() : sqlite(path);
 }
 
@@ -73,7 +80,7 @@ export async function withRuntime<T>(
 /** For commands that only look at what is stored, and so must not create a store by a slip of the hand. */
 export function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime) => Promise<T>): Promise<T> {
   const path = storePath(flags);
-  if (existsSync(path) || /^\w+:\/\//.test(path)) return withRuntime(flags, {}, use);
+  if (existsSync(path) || /^\S+:\/\//.test(path)) return withRuntime(flags, {}, use);
   if (path === DEFAULT_STORE) return withRuntime({ store: "memory" }, {}, use);
   throw new TreadleError("bad_input", `There is no store at ${path}.`);
 }
@@ -93,7 +100,7 @@ export function callOf({ model, baseUrl, fileRoot }: AgentFlags): CallOptions {
 
 /** The flags that a suggested command needs to reach the same runs. */
 export function sameStore({ store, scope }: StoreFlags): string {
-  const path = store?.replace(/\/\/[^/]*@/, "//");
+  const path = store !== undefined && isPostgresUrl(store) ? withoutPassword(store) : store;
   return `${path === undefined ? "" : ` --store ${quoted(path)}`}${scope === undefined ? "" : ` --scope ${quoted(scope)}`}`;
 }
 

@@ -20,7 +20,7 @@ import { registerServe } from "./serve.ts";
 import { registerShow } from "./show.ts";
 
 /** These are the machine's doing. Any other error of ours is a mistake in the command or in its input. */
-const NOT_USAGE = /^(store_(locked|full|failed)|claim_lost|output_|download_failed)/;
+const NOT_USAGE = /^(store_(locked|full|failed|unavailable)|cluster_failed|claim_lost|output_|download_failed)/;
 
 const program = new Command("treadle")
   .description("Runs ReAct agents so that they finish.")

@@ -1,0 +1,88 @@
+import type { Fact } from "../../core/facts.ts";
+import type { Json } from "../../core/json.ts";
+import type { Letter, RunQuery, RunRow } from "../../core/store.ts";
+import type { Database } from "./database.ts";
+
+/** A row of `treadle.runs`, as JSON. */
+export interface Stored extends Omit<RunRow, "wakeAt" | "createdAt" | "updatedAt" | "summary"> {
+  wake_at: number | null;
+  created_at: number;
+  updated_at: number;
+  summary: string | null;
+}
+
+export function rowOf({ wake_at, created_at, updated_at, summary, ...rest }: Stored): RunRow {
+  const parsed = summary === null ? null : JSON.parse(summary);
+  return { ...rest, wakeAt: wake_at, createdAt: created_at, updatedAt: updated_at, summary: parsed };
+}
+
+async function runs(db: Database, rest: string, values: unknown[], name?: string): Promise<RunRow[]> {
+  const rows = await db.read<{ run: string }>(`SELECT to_json(r)::text AS run FROM ${rest}`, values, name);
+  return rows.map(({ run }) => rowOf(JSON.parse(run)));
+}
+
+const same = (column: string, other: string): string =>
+  `${column} IS NOT NULL AND treadle.digest(${column}) = treadle.digest(${other})`;
+
+export async function find(db: Database, run: number | { scope: string; id: string }): Promise<RunRow | undefined> {
+  const [row] = await (typeof run === "number"
+    ? runs(db, "treadle.runs r WHERE no = $1", [run], "by_no")
+    : runs(db, `treadle.runs r WHERE ${same("id", "$1")} AND ${same("scope", "$2")}`, [run.id, run.scope], "by_id"));
+  return row;
+}
+
+export function list(db: Database, query: RunQuery): Promise<RunRow[]> {
+  const where = ["true"];
+  const values: unknown[] = [];
+  const narrow = (value: unknown, test: (param: string) => string): void => {
+    if (value !== undefined && value !== null) where.push(test(`$${values.push(value)}`));
+  };
+  for (const field of ["agent", "parent", "status"] as const) narrow(query[field], (param) => `${field} = ${param}`);
+  for (const field of ["job", "key"] as const) narrow(query[field], (param) => same(field, param));
+  narrow(query.scope, (param) => (query.key === undefined ? `scope = ${param}` : same("scope", param)));
+  narrow(query.after, (param) => `no > ${param}`);
+  narrow(query.before, (param) => `no < ${param}`);
+  if (query.parent === null) where.push("parent IS NULL");
+  if (query.ended !== undefined) where.push(query.ended ? "ended" : "NOT ended");
+  if (query.unread) where.push("NOT ended AND posted > taken");
+  if (query.waking) where.push("wake_at IS NOT NULL");
+  const order = `${query.waking ? "wake_at" : "no"}${query.newestFirst ? " DESC" : ""}`;
+  const limit = `$${values.push(query.limit)}`;
+  return runs(db, `treadle.runs r WHERE ${where.join(" AND ")} ORDER BY ${order} LIMIT ${limit}`, values);
+}
+
+/** Each part of the union goes by an index, and so meets no parked run, however many there are. */
+export function unattended(db: Database, agents: readonly string[], limit: number): Promise<RunRow[]> {
+  return runs(
+    db,
+    `(SELECT * FROM treadle.runs WHERE NOT ended AND posted > taken
+      UNION SELECT * FROM treadle.runs WHERE NOT ended AND status = 'running'
+      UNION SELECT * FROM treadle.runs WHERE wake_at <= $2) r
+     WHERE parent IS NULL AND agent = ANY ($1) AND NOT treadle.is_alive(owner) AND (key IS NULL OR no = (
+       SELECT no FROM treadle.runs head WHERE NOT head.ended AND ${same("head.key", "r.key")}
+       AND ${same("head.scope", "r.scope")} ORDER BY no LIMIT 1))
+     ORDER BY no LIMIT $3`,
+    [agents, Date.now(), limit],
+  );
+}
+
+export async function isOwned(db: Database, no: number): Promise<boolean> {
+  return (await db.read("SELECT FROM treadle.runs WHERE no = $1 AND treadle.is_alive(owner)", [no])).length > 0;
+}
+
+export async function facts(db: Database, no: number, from: number): Promise<Fact[]> {
+  const text = "SELECT body FROM treadle.facts WHERE run = $1 AND place >= $2 ORDER BY place";
+  return (await db.read<{ body: string }>(text, [no, from], "facts")).map(({ body }) => JSON.parse(body));
+}
+
+export async function inbox(db: Database, no: number, from: number): Promise<Letter[]> {
+  const text = "SELECT id, body FROM treadle.letters WHERE run = $1 AND place >= $2 ORDER BY place";
+  const rows = await db.read<{ id: string; body: string }>(text, [no, from], "inbox");
+  return rows.map(({ id, body }) => ({ id, fact: JSON.parse(body) }));
+}
+
+export async function value(db: Database, name: string): Promise<Json | undefined> {
+  const text = "SELECT body FROM treadle.named_values WHERE digest = treadle.digest($1)";
+  const [found] = await db.read<{ body: string }>(text, [name], "value");
+  return found && JSON.parse(found.body);
+}

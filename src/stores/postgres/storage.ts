@@ -1,0 +1,119 @@
+import type { Fact } from "../../core/facts.ts";
+import { randomId } from "../../core/ids.ts";
+import type { Json } from "../../core/json.ts";
+import type { Change, Claim, RunChange, Storage } from "../../core/store.ts";
+import { claimLost, newRow } from "../rules.ts";
+import type { Database } from "./database.ts";
+import { News, piecesOf } from "./news.ts";
+import * as reads from "./reads.ts";
+import { type Write, Writes } from "./writes.ts";
+
+/** A process that holds a claim is heard from about this often, which tells it from a frozen one. */
+const HEARTBEAT_MS = 500;
+
+export function postgresStorage(db: Database): Storage {
+  const owner = randomId(20);
+  const writes = new Writes(db, owner);
+  const news = new News(db, owner);
+  /** The epoch of each claim that is held. */
+  const claims = new Map<number, number>();
+  let heartbeat: NodeJS.Timeout | undefined;
+
+  /** After a broken connection, this is also what takes the owner's lock again. */
+  function beat(): void {
+    if (claims.size === 0 || writes.busy || Date.now() - writes.sentAt < HEARTBEAT_MS / 2) return;
+    writes.send({ op: { op: "nothing" } }).catch(() => {});
+  }
+
+  async function send<Answer>(write: Write): Promise<Answer> {
+    const answer = await writes.send<Answer>(write);
+    if (write.tells) for (const no of write.nos ?? []) news.watchers.notify(no, write.tells === "mail");
+    return answer;
+  }
+
+  return {
+    owner,
+    async admit(run, facts) {
+      const row = newRow(run, 0, facts.length);
+      const answer = await send<number | reads.Stored>({
+        op: { op: "admit", ...run, at: row.createdAt, facts: bodiesOf(facts) },
+      });
+      return typeof answer === "number"
+        ? { row: { ...row, no: answer }, created: true }
+        : { row: reads.rowOf(answer), created: false };
+    },
+    async claim(no, options) {
+      const answer = await send<{ kind: Claim["kind"]; row: reads.Stored }>({
+        op: { op: "claim", no, ...options },
+        nos: [no],
+      });
+      if (answer.kind === "behind") return { kind: "behind", head: reads.rowOf(answer.row) };
+      if (answer.kind !== "claimed") return { kind: answer.kind };
+      claims.set(no, answer.row.epoch);
+      heartbeat ??= setInterval(beat, HEARTBEAT_MS).unref();
+      return { kind: "claimed", row: reads.rowOf(answer.row) };
+    },
+    async commit(change) {
+      const { run } = change;
+      const outcome = await send<"done" | "stale" | "has_mail">({
+        op: commitOf(change),
+        nos: run && [run.no],
+        tells: "change",
+      });
+      const isOver = outcome === "stale" || (outcome === "done" && run?.release);
+      if (run && isOver && claims.get(run.no) === run.epoch) claims.delete(run.no);
+      if (outcome === "stale") throw claimLost();
+      return outcome === "done";
+    },
+    post: (letters) =>
+      send({
+        op: { op: "post", letters: letters.map(({ no, id, fact }) => ({ no, id, body: JSON.stringify(fact) })) },
+        nos: letters.map(({ no }) => no),
+        tells: "mail",
+      }),
+    delete: (nos) => send({ op: { op: "delete", nos }, nos, tells: "change" }),
+    async read(no, from = 0) {
+      const facts = await reads.facts(db, no, from);
+      // The deltas of a reply must not arrive after the fact that holds all of it.
+      if (facts.length > 0) await news.catchUp(no);
+      return facts;
+    },
+    isOwned: (no) => reads.isOwned(db, no),
+    inbox: (no, from = 0) => reads.inbox(db, no, from),
+    find: (run) => reads.find(db, run),
+    list: (query) => reads.list(db, query),
+    value: (name) => reads.value(db, name),
+    watch: (no, listener) => news.watch(no, listener),
+    network: {
+      id: () => db.id(),
+      unattended: (agents, limit) => reads.unattended(db, agents, limit),
+      tell: (no, message) => void send({ op: { op: "nothing" }, pieces: piecesOf(no, message) }).catch(() => {}),
+      hear: (no, listener) => news.hear(no, listener),
+    },
+    async close() {
+      clearInterval(heartbeat);
+      heartbeat = undefined;
+      claims.clear();
+      await Promise.all([writes.close(), news.close()]);
+      await db.close();
+    },
+  };
+}
+
+const bodiesOf = (facts: readonly Fact[]): string[] => facts.map((fact) => JSON.stringify(fact));
+
+const pairOf = ([name, value]: readonly [string, Json | undefined]): unknown => [name, JSON.stringify(value) ?? null];
+
+function commitOf({ run, set, add }: Change): Write["op"] {
+  return { op: "commit", run: run && runChangeOf(run), set: set?.map(pairOf), add };
+}
+
+function runChangeOf({ facts, keep, release, ...rest }: RunChange): object {
+  return {
+    ...rest,
+    at: Date.now(),
+    facts: bodiesOf(facts),
+    keep: keep?.map(pairOf),
+    release: release && { ...release, summary: JSON.stringify(release.summary) },
+  };
+}
