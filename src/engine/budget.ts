@@ -37,6 +37,11 @@ export function combine(a: Spend, b: Spend, sign: 1 | -1): Spend {
   };
 }
 
+/** The named value that says how many records a job has, where that is known. */
+export function jobSizeName(scope: string, job: string): string {
+  return `size:${JSON.stringify([scope, job])}`;
+}
+
 /** The named value that sums what a job's runs have spent. */
 export function jobSpendName(scope: string, job: string): string {
   return `spend:${JSON.stringify([scope, job])}`;

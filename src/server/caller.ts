@@ -27,6 +27,10 @@ export class Caller {
     this.#access = access;
   }
 
+  get isOperator(): boolean {
+    return this.#access.operator === true;
+  }
+
   get choosesScope(): boolean {
     return this.#access.operator === true && this.#access.scope === undefined;
   }

@@ -1,0 +1,10 @@
+import { render } from "preact";
+import { App } from "./app.tsx";
+import "./styles/base.css";
+import "./styles/shell.css";
+import "./styles/controls.css";
+import "./styles/parts.css";
+import "./styles/charts.css";
+import "./styles/run.css";
+
+render(<App />, document.getElementById("app") as HTMLElement);

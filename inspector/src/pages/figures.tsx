@@ -1,0 +1,126 @@
+// The figures of a set of runs: all those of a scope, or a job's.
+import type { VNode } from "preact";
+import type { Status } from "../../../src/core/result.ts";
+import type { Failure, Figures, History, Totals } from "../../../src/server/inspector/shapes.ts";
+import { clock, compact, cost, counted, duration, number, percent, STATUS_NAMES } from "../format.ts";
+import { link } from "../router.ts";
+import { Bars, Meter } from "../ui/bars.tsx";
+import { Badge, Card, Stat } from "../ui/parts.tsx";
+import { oneLine } from "../ui/value.tsx";
+
+export const ORDER = Object.keys(STATUS_NAMES) as Status[];
+
+export function countOf({ statuses }: Totals, ...wanted: Status[]): number {
+  return wanted.reduce((sum, status) => sum + (statuses[status] ?? 0), 0);
+}
+
+export const unsuccessful = (totals: Totals): number => countOf(totals, "failed", "stopped", "cancelled");
+
+export function Progress({ totals, of }: { totals: Totals; of: number }): VNode {
+  const parts = ORDER.map((tone) => ({ tone, value: countOf(totals, tone) })).filter(({ value }) => value > 0);
+  const label = parts.map(({ tone, value }) => `${STATUS_NAMES[tone]}: ${number(value)}`).join(", ");
+  return <Meter label={label} parts={parts} total={of} />;
+}
+
+export function Stats({ figures }: { figures: Figures }): VNode {
+  const { runs, usage, retried } = figures;
+  const [completed, waiting] = [countOf(figures, "completed"), countOf(figures, "waiting_for_review")];
+  return (
+    <dl class="stats">
+      <Stat label="Runs" note={`${number(countOf(figures, "running"))} running, ${number(waiting)} in review`}>
+        {number(runs)}
+      </Stat>
+      <Stat label="Completed" note={`${percent(completed, runs)} of runs`}>
+        {number(completed)}
+      </Stat>
+      <Stat
+        label="Did not complete"
+        note={retried > 0 ? `and ${number(retried)} tried again` : `${percent(unsuccessful(figures), runs)} of runs`}
+      >
+        {number(unsuccessful(figures))}
+      </Stat>
+      <Stat label="Tokens" note={`${compact(usage.inputTokens)} in, ${compact(usage.outputTokens)} out`}>
+        {usage.estimated && "≈"}
+        {compact(usage.totalTokens)}
+      </Stat>
+      {usage.cost !== undefined && (
+        <Stat label="Cost" note={`${cost(usage.cost / runs)} a run`}>
+          {cost(usage.cost)}
+        </Stat>
+      )}
+    </dl>
+  );
+}
+
+export function Charts({ history: { from, stepMs, points } }: { history: History }): VNode {
+  if (points.every(({ completed, others }) => completed + others === 0)) {
+    return (
+      <Card title="Throughput and tokens">
+        <p class="none">No run ended in this time.</p>
+      </Card>
+    );
+  }
+  const timeOf = (index: number): string => clock(from + index * stepMs, stepMs);
+  const ends: [string, string] = [timeOf(0), timeOf(points.length)];
+  const each = `per ${duration(stepMs).replace(/^1 /, "")}`;
+  return (
+    <div class="pair">
+      <Card title="Throughput" aside={`runs ended ${each}`}>
+        <Bars
+          label="Runs ended over time"
+          ends={ends}
+          legend={[
+            ["completed", "Completed"],
+            ["failed", "Did not complete"],
+          ]}
+          bars={points.map(({ completed, others }, index) => ({
+            parts: [
+              { tone: "completed", value: completed },
+              { tone: "failed", value: others },
+            ],
+            says: `${timeOf(index)}: ${number(completed)} completed, ${number(others)} did not`,
+          }))}
+        />
+      </Card>
+      <Card title="Tokens" aside={each}>
+        <Bars
+          label="Tokens over time"
+          ends={ends}
+          legend={[
+            ["soft", "Input"],
+            ["model", "Output"],
+          ]}
+          bars={points.map(({ inputTokens, outputTokens }, index) => ({
+            parts: [
+              { tone: "soft", value: inputTokens },
+              { tone: "model", value: outputTokens },
+            ],
+            says: `${timeOf(index)}: ${number(inputTokens)} in, ${number(outputTokens)} out`,
+          }))}
+        />
+      </Card>
+    </div>
+  );
+}
+
+export function Failures({ failures, job }: { failures: Failure[]; job?: string }): VNode {
+  return (
+    <Card title="Failures by reason">
+      {failures.length === 0 && <p class="none">No run has failed, stopped or been cancelled.</p>}
+      <ul class="rows">
+        {failures.map(({ status, code, count, message }) => (
+          <li key={`${status} ${code}`}>
+            <a class="failure" href={link("runs", undefined, { job, status, reason: code })}>
+              <span class="lead">
+                <code>{oneLine(code)}</code>
+                <span class="faint cut">{oneLine(message)}</span>
+              </span>
+              <Badge status={status} />
+              <span class="amount">{counted(count, "run")}</span>
+            </a>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}

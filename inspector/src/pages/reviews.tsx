@@ -1,0 +1,74 @@
+import type { VNode } from "preact";
+import { useContext, useRef, useState } from "preact/hooks";
+import type { Decision, ReviewRequest } from "../../../src/core/review.ts";
+import { api } from "../api.ts";
+import { useLoaded } from "../hooks.ts";
+import { SharedContext } from "../shared.ts";
+import { Await, Empty, Heading } from "../ui/parts.tsx";
+import { oneLine } from "../ui/value.tsx";
+import { DECIDED, NAME, Review } from "./review.tsx";
+
+const SHOWN = 50;
+
+export function ReviewsPage(): VNode {
+  const { viewer } = useContext(SharedContext);
+  const loaded = useLoaded(
+    "inbox",
+    () => api.reviews(SHOWN),
+    () => 2000,
+  );
+  const [last, setLast] = useState<{ id: string; text: string }>();
+  const status = useRef<HTMLParagraphElement>(null);
+
+  function onDecided({ id, tool, runId }: ReviewRequest, { decision }: Decision): void {
+    setLast({ id, text: oneLine(`${DECIDED[decision]}: ${tool ? `${tool} in ` : ""}${runId}`) });
+    loaded.reload();
+    // Not the next request's button, which a key that is still held down would press.
+    status.current?.focus({ preventScroll: true });
+  }
+
+  return (
+    <>
+      <Heading title="Reviews" about="What waits for a person, oldest first.">
+        {viewer?.choosesName && (
+          <input
+            type="text"
+            aria-label="Your name, for the log"
+            placeholder="Your name, for the log"
+            maxLength={200}
+            defaultValue={localStorage.getItem(NAME) ?? ""}
+            onInput={({ currentTarget }) => localStorage.setItem(NAME, currentTarget.value)}
+          />
+        )}
+      </Heading>
+      <p ref={status} class={last ? "notice good" : "unseen"} role="status" tabIndex={-1}>
+        {last?.text}
+      </p>
+      <Await loaded={loaded}>
+        {({ reviews, next }) => {
+          const open = reviews.filter(({ id }) => id !== last?.id);
+          return open.length === 0 ? (
+            <Empty icon="check" title="Nothing waits for review">
+              <p>
+                A call to a tool with <code>requiresReview</code> appears here before it runs, as does a run that
+                reaches its limit.
+              </p>
+            </Empty>
+          ) : (
+            <>
+              {open.map((request) => (
+                <Review
+                  key={request.id}
+                  request={request}
+                  linked
+                  onDecided={(decision) => onDecided(request, decision)}
+                />
+              ))}
+              {next && <p class="none">More appear as these are decided.</p>}
+            </>
+          );
+        }}
+      </Await>
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+// The two charts of a run: its time, and its model's window.
+import type { VNode } from "preact";
+import { compact, counted, duration, number, percent } from "../format.ts";
+import { Bars, Meter } from "../ui/bars.tsx";
+import { Card } from "../ui/parts.tsx";
+import { oneLine } from "../ui/value.tsx";
+import { KINDS, type Kind, sharesOf, spansOf, turnName } from "./spans.ts";
+import type { Fill, Story } from "./story.ts";
+
+const NAMES: Readonly<Record<Kind, string>> = { person: "Review", model: "Model", tool: "Tools", other: "Other" };
+const MAX_SPANS = 40;
+const MAX_BARS = 120;
+
+export function Timeline({ story, now }: { story: Story; now: number }): VNode {
+  const { startedAt } = story;
+  const all = spansOf(story, now);
+  const shares = sharesOf(all, startedAt, now);
+  const total = Math.max(1, now - startedAt);
+  const longest = new Set(all.toSorted((a, b) => b.to - b.from - (a.to - a.from)).slice(0, MAX_SPANS));
+  const kinds = KINDS.filter((kind) => shares[kind] > 0);
+  return (
+    <Card title="Timeline" aside={all.length > MAX_SPANS && `the ${MAX_SPANS} longest of ${number(all.length)}`}>
+      <Meter label="Where the time went" total={total} parts={kinds.map((tone) => ({ tone, value: shares[tone] }))} />
+      <p class="legend">
+        {kinds.map((kind) => (
+          <span key={kind}>
+            <i class={`tone-${kind}`} />
+            {NAMES[kind]} <b>{duration(shares[kind])}</b>
+          </span>
+        ))}
+      </p>
+      <ol class="spans">
+        {all
+          .filter((span) => longest.has(span))
+          .map(({ kind, label, depth, from, to, failed }, index) => (
+            <li key={index}>
+              <span class="cut" style={{ paddingLeft: `${Math.min(depth, 3) * 0.6}rem` }}>
+                {oneLine(label)}
+              </span>
+              <span class="track">
+                <i
+                  class={`tone-${failed && kind !== "other" ? "failed" : kind}`}
+                  style={{ left: `${(100 * (from - startedAt)) / total}%`, width: `${(100 * (to - from)) / total}%` }}
+                />
+              </span>
+              <span class="amount">{duration(to - from)}</span>
+            </li>
+          ))}
+      </ol>
+    </Card>
+  );
+}
+
+/** Where there are too many to draw, each bar stands for several: the compaction among them, or else the fullest. */
+function thinned(fills: readonly Fill[]): Fill[] {
+  const each = Math.ceil(fills.length / MAX_BARS);
+  return Array.from({ length: Math.ceil(fills.length / each) }, (_, index) => {
+    const some = fills.slice(index * each, (index + 1) * each);
+    return some.find((fill) => fill.compactedFrom !== undefined) ?? some.reduce((a, b) => (b.used > a.used ? b : a));
+  });
+}
+
+export function ContextUse({ fills }: { fills: readonly Fill[] }): VNode | null {
+  const last = fills.at(-1);
+  if (!last) return null;
+  const { used, window } = last;
+  const compactions = fills.filter((fill) => fill.compactedFrom !== undefined).length;
+  const nameOf = (fill: Fill | undefined): string => (fill?.turnId ? turnName(fill.turnId) : "Start");
+  const bars = thinned(fills).map((fill) => ({
+    marked: fill.compactedFrom !== undefined,
+    parts: [{ tone: fill.compactedFrom === undefined ? "soft" : "person", value: fill.used }],
+    says:
+      fill.compactedFrom === undefined
+        ? `${nameOf(fill)}: ${number(fill.used)} tokens`
+        : `Compacted from ${number(fill.compactedFrom)} to ${number(fill.used)} tokens`,
+  }));
+  return (
+    <Card title="Context window" aside={window ? `${percent(used, window)} of ${compact(window)}` : "size unknown"}>
+      <Bars
+        label="Tokens in the window after each turn"
+        bars={bars}
+        top={window}
+        ends={[nameOf(fills[0]), fills.length > 1 ? nameOf(last) : ""]}
+        legend={[
+          ["soft", "Tokens in use"],
+          ...(compactions > 0 ? [["person", counted(compactions, "compaction")] as const] : []),
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,77 @@
+// Where a run's time went.
+import type { Call, Story, Timed } from "./story.ts";
+
+/** Where spans overlap, the time goes to the kind that comes first here. */
+export const KINDS = ["person", "model", "tool", "other"] as const;
+export type Kind = (typeof KINDS)[number];
+
+export interface Span {
+  kind: Kind;
+  label: string;
+  depth: number;
+  from: number;
+  to: number;
+  failed?: boolean;
+}
+
+export const turnName = (turnId: string): string => `Turn ${turnId.replace(/^t/, "")}`;
+
+/** In the order of the run's steps. What is still going on lasts until `now`. */
+export function spansOf(story: Story, now: number, depth = 0): Span[] {
+  const span = (kind: Kind, label: string, { startedAt, endedAt }: Timed, failed?: boolean): Span => ({
+    kind,
+    label,
+    depth,
+    from: startedAt,
+    to: Math.max(startedAt, endedAt ?? now),
+    failed,
+  });
+  const ofCall = ({ tool, startedAt, endedAt, failure, child }: Call): Span[] => [
+    ...(startedAt === undefined ? [] : [span("tool", tool, { startedAt, endedAt }, failure !== undefined)]),
+    ...(child ? spansOf(child, now, depth + 1) : []),
+  ];
+  return story.steps.flatMap((step): Span[] => {
+    switch (step.kind) {
+      case "turn": {
+        // The time until a dead process's run is taken up again was not the model's.
+        const kind = step.withdrawn?.code === "interrupted" ? "other" : "model";
+        return [span(kind, turnName(step.turnId), step, step.withdrawn !== undefined), ...step.calls.flatMap(ofCall)];
+      }
+      case "call":
+        return ofCall(step.call);
+      case "child":
+        return spansOf(step.child, now, depth + 1);
+      case "action":
+        return [span("other", step.action, step, step.failure !== undefined)];
+      case "wait":
+        return [span("person", "Review", step)];
+      case "compaction":
+        return [span("model", "Compaction", step)];
+      case "checkpoint":
+        return [span("model", "Checkpoint", step)];
+      case "halt":
+        return [span("other", "Interrupted", step, true)];
+      default:
+        return [];
+    }
+  });
+}
+
+/** Gives each moment to one kind, so that the shares add up to the whole time. */
+export function sharesOf(spans: readonly Span[], from: number, to: number): Record<Kind, number> {
+  const shares = { person: 0, model: 0, tool: 0, other: 0 };
+  const open = { ...shares };
+  const edges = spans.flatMap(({ kind, from, to }) => [
+    { at: from, kind, change: 1 },
+    { at: to, kind, change: -1 },
+  ]);
+  let last = from;
+  for (const { at, kind, change } of edges.sort((a, b) => a.at - b.at)) {
+    const until = Math.min(to, Math.max(last, at));
+    shares[KINDS.find((kind) => open[kind] > 0) ?? "other"] += until - last;
+    open[kind] += change;
+    last = until;
+  }
+  shares.other += to - last;
+  return shares;
+}
