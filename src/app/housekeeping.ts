@@ -4,7 +4,7 @@ import { toJson } from "../core/json.ts";
 import type { Message } from "../core/messages.ts";
 import { invalidOption, is, type Rules } from "../core/options.ts";
 import { eachRun, type RunRow, type Storage } from "../core/store.ts";
-import { jobSpendName } from "../engine/budget.ts";
+import { jobSizeName, jobSpendName } from "../engine/budget.ts";
 import { threadKey } from "../engine/open.ts";
 import { lastingBlocks } from "../react/history.ts";
 import type { State } from "../react/state.ts";
@@ -77,7 +77,8 @@ export async function prune({ storage }: Host, options: PruneOptions): Promise<n
   }
   await flush();
   for (const [name, query] of dryRun ? [] : jobs) {
-    if ((await storage.list({ ...query, limit: 1 })).length === 0) await storage.commit({ set: [[name, undefined]] });
+    if ((await storage.list({ ...query, limit: 1 })).length > 0) continue;
+    await storage.commit({ set: [name, jobSizeName(query.scope, query.job)].map((each) => [each, undefined]) });
   }
   return count;
 }

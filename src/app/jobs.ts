@@ -9,6 +9,7 @@ import type { Reason } from "../core/result.ts";
 import { eachRun } from "../core/store.ts";
 import type { Context } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
+import { jobSizeName } from "../engine/budget.ts";
 import { isName, refusal, storedKey } from "../engine/open.ts";
 import { resultOf } from "./bind.ts";
 import type { Host } from "./host.ts";
@@ -116,6 +117,8 @@ export async function* runAll<Item>(
   const { name } = prepared.definition;
   const job =
     options.job === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, options.job, options.fresh);
+  if (Array.isArray(records) && records.length > 0)
+    await noteJobSize(host, scope, job, Math.min(records.length, options.limit ?? Infinity));
   const priced = budget?.cost !== undefined || jobBudget?.cost !== undefined;
   const contextOf = (record: Item): JsonObject | undefined => {
     const context = typeof options.context === "function" ? options.context(record) : options.context;
@@ -224,6 +227,11 @@ export async function currentJob(host: Host, scope: string, name: string, fresh 
   }
   await storage.commit({ add: [[counter, { restarts: 1 }]] });
   return read();
+}
+
+/** Records are admitted only as they are reached, so the store would not otherwise know how far a job has to go. */
+export function noteJobSize({ storage }: Host, scope: string, job: string, records: number): Promise<boolean> {
+  return storage.commit({ set: [[jobSizeName(scope, job), records]] });
 }
 
 async function* firstOf<Item>(records: Records<Item>, count: number): AsyncGenerator<Item> {

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { definitionOf } from "../app/agent.ts";
-import { currentJob, type JobOptions, Unreadable } from "../app/jobs.ts";
+import { currentJob, type JobOptions, noteJobSize, Unreadable } from "../app/jobs.ts";
 import { hostOf, type Runtime } from "../app/runtime.ts";
 import { openRecords, type RecordFile } from "../batch/records/read.ts";
 import { TreadleError } from "../core/errors.ts";
@@ -41,6 +41,8 @@ interface Job {
 }
 
 const REDRAW_MS = 200;
+/** Counting reads the file a second time, which only a job that lasts this long is worth. */
+const LONG_JOB_MS = 3000;
 
 export async function runJob(agentPath: string, loaded: Loaded, source: string, flags: RunFlags): Promise<number> {
   if (flags.follow && source === "-")
@@ -137,6 +139,7 @@ async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<T
     const counting = limit === undefined ? file.count().catch(() => undefined) : Promise.resolve(limit);
     counting.then((total) => Object.assign(tally, { total }));
   }
+  const sizing = setTimeout(() => noteSize(app, job, file).catch(() => {}), LONG_JOB_MS);
   const redraw = screen.isTerminal ? setInterval(() => tally.draw(), REDRAW_MS) : undefined;
   const sharesScreen = !flags.out && process.stdout.isTTY;
   let written = false;
@@ -149,11 +152,21 @@ async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<T
     written ||= !interrupted.aborted;
   } finally {
     clearInterval(redraw);
+    clearTimeout(sizing);
     // A job that never began leaves an earlier output file as it was.
     if (written) await output.close();
   }
   tally.summarise(name);
   return tally;
+}
+
+/** For the inspector's progress bar. */
+async function noteSize(app: Runtime, { name, flags }: Job, file: RecordFile): Promise<void> {
+  const { scope = "", limit = Infinity, follow } = flags;
+  const count = follow ? undefined : await file.count();
+  if (count === undefined) return;
+  const host = hostOf(app);
+  await host.use(async () => noteJobSize(host, scope, await currentJob(host, scope, name), Math.min(count, limit)));
 }
 
 async function askInPlace(app: Runtime, { name, flags }: Job, interrupted: AbortSignal): Promise<boolean> {
