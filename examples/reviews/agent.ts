@@ -8,7 +8,7 @@ const notifyShippingManager = tool({
   input: z.object({ problem: z.enum(["late", "lost", "damaged"]) }),
   run({ problem }) {
     console.error(`To the shipping manager: a customer's parcel was ${problem}.`);
-    return "The shipping manager has been notified.";
+    return "Notified.";
   },
 });
 
@@ -23,14 +23,27 @@ const fileReview = tool({
 export default reactAgent({
   name: "reviews",
   model: "local",
-  instructions: "You handle a shop's reviews. Route each with one tool. Then say how the customer feels, and why.",
+  instructions: "You handle a shop's reviews. Route each with one tool. Then score it from 1 (angry) to 5 (delighted).",
   input: z.object({ review: z.string() }),
   prompt: "Review: {review}",
   tools: [fileReview, notifyShippingManager],
   toolChoice: "required",
-  output: z.object({
-    reasons: z.array(z.string()).min(1).max(2).describe("Quotes from the review"),
-    mood: z.enum(["unhappy", "mixed", "happy"]),
-    score: z.number().int().min(1).max(5).describe("1 if unhappy, 5 if happy"),
-  }),
+  output: z.object({ reasons: z.array(z.string()).min(1).max(2), score: z.number().int().min(1).max(5) }),
+  demos: [
+    {
+      input: { review: "It stopped working after two days." },
+      steps: [{ tool: "file_product_review", observation: "Filed." }],
+      output: { reasons: ["stopped working"], score: 1 },
+    },
+    {
+      input: { review: "Sturdy and pretty. I love it." },
+      steps: [{ tool: "file_product_review", observation: "Filed." }],
+      output: { reasons: ["sturdy", "pretty"], score: 5 },
+    },
+    {
+      input: { review: "My order never came." },
+      steps: [{ tool: "notify_shipping_manager", args: { problem: "lost" }, observation: "Notified." }],
+      output: { reasons: ["never came"], score: 1 },
+    },
+  ],
 });

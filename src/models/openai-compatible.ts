@@ -17,6 +17,9 @@ export interface OpenAICompatibleOptions extends ServerOptions {
   contextWindow?: number;
 }
 
+/** A name that gives a size under four billion parameters, such as `SmolLM2-360M` or `qwen3:1.7b`. */
+const SMALL = /(?:^|[-_:/ ])(?:\d{2,3}m|[0-3](?:\.\d+)?b)(?![a-z\d])/i;
+
 const RULES: Rules<OpenAICompatibleOptions> = {
   baseURL: isHttpUrl,
   model: is.name,
@@ -65,9 +68,14 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
 
   return {
     name: model,
+    provider: base.hostname === "api.openai.com" ? "openai" : "openai_compatible",
     secrets: server.secrets,
     rateLimitKey: `${server.identity} ${model}`,
-    prepare: async () => ({ ...(contextWindow && { contextWindow }), ...(watch.seen === false && { tools: false }) }),
+    prepare: async () => ({
+      ...(contextWindow && { contextWindow }),
+      ...(watch.seen === false && { tools: false }),
+      ...(SMALL.test(model) && { formatLast: true }),
+    }),
     generate: (request) => complete(request),
     stream: complete,
   };

@@ -2,6 +2,7 @@
 import { isTreadleError, type TreadleError } from "../core/errors.ts";
 import type { ModelRequest } from "../core/model.ts";
 import type { Reason } from "../core/result.ts";
+import { traceModel } from "../core/telemetry/index.ts";
 import { type Charge, costOf } from "../core/usage.ts";
 import type { Connection, CountedReply, SendOptions } from "../models/connection.ts";
 import type { Candidate } from "./script.ts";
@@ -80,7 +81,7 @@ export function failWith({ io, scrub }: Session, failures: readonly TreadleError
 
 /** Sends a request if the budgets allow. `begin` records what should be stored before it goes. */
 export async function send(
-  { io }: Session,
+  { io, scrub }: Session,
   { connection, sampling, retry, price }: Speaker,
   request: Omit<ModelRequest, "sampling" | "signal"> & { maxTokens?: number },
   { begin = () => {}, ...options }: SendOptions & { begin?(): void } = {},
@@ -93,7 +94,8 @@ export async function send(
     sampling: maxTokens ? { ...sampling, maxTokens } : sampling,
     signal: io.stopping,
   };
-  const reply = await connection.send(whole, { ...options, retry });
+  const call = { run: io.run, model: connection.model, request: whole, onDelta: options.onDelta, scrub };
+  const reply = await traceModel(call, (onDelta) => connection.send(whole, { ...options, onDelta, retry }));
   const charge: Charge = { ...reply.usage };
   if (price) charge.cost = costOf(charge, price);
   if (reply.estimated) charge.estimated = true;

@@ -41,10 +41,12 @@ export async function transcriptOf(session: Session, speaker: Speaker): Promise<
     protocol: speaker.protocol,
     room: roomFor(windowOf(session, speaker).tokens),
     canRead: script.traceReader !== false,
+    files: !session.state.takeNoFiles.has(speaker.name),
     cuts: history.compaction,
   };
   const last = session.transcript?.view;
-  if (!session.transcript || last?.protocol !== view.protocol || last.room !== view.room || last.cuts !== view.cuts) {
+  const same = (field: keyof View): boolean => last?.[field] === view[field];
+  if (!session.transcript || !(same("protocol") && same("room") && same("files") && same("cuts"))) {
     session.transcript = new Transcript(view, io.run.no, script.demos);
   }
   return session.transcript.catchUp(history.blocks);

@@ -28,6 +28,8 @@ export type ReactFact =
   /** The limit was reached, and one last answer is asked for. */
   | { type: "closing"; reason: Reason; feedback: string }
   | { type: "switched"; model: string; protocol: "text" | "tags"; why: string }
+  /** The model refused a request with a tool's files in it, and is only told of such files from here on. */
+  | { type: "files_refused"; model: string }
   /** A request of `estimate` tokens was too large. */
   | { type: "overflowed"; model: string; estimate: number; window?: number };
 

@@ -97,7 +97,7 @@ function build({ output, demos, traceReader }: Script, key: FrameKey): Frame {
   };
   if (!toolbox && output) sent.format = output.json;
   if (forced && !dialect) sent.toolChoice = "required";
-  if (forced && protocol === "tags") sent.format = oneCallOf(callable);
+  if (forced && dialect) sent.format = oneCallOf(callable);
   const kept: KeptFrame = { ...sent };
   if (demos.length > 0) kept.demos = demos;
   if (traceReader === false) kept.noReader = true;

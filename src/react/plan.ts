@@ -54,6 +54,8 @@ async function takeTurn(session: Session, speaker: Speaker): Promise<void> {
       }
       withdraw(session, reason);
       if (code === "tools_unsupported" && draft.frame.sent.tools.length > 0) known.takesNoTools = reason.message;
+      else if (code === "bad_request" && sendsToolFiles(session, draft))
+        io.record({ type: "files_refused", model: speaker.name });
       else if (code === "context_overflow" && overflows++ < MAX_OVERFLOWS) {
         const window = (error as TreadleError).detail?.contextWindow;
         io.record({ type: "overflowed", model: speaker.name, estimate: draft.estimate, window });
@@ -62,9 +64,17 @@ async function takeTurn(session: Session, speaker: Speaker): Promise<void> {
   }
 }
 
+/** A picture that a tool happened to return must not end the run of a model that cannot see. */
+function sendsToolFiles({ history }: Session, { transcript }: Draft): boolean {
+  return (
+    transcript.view.files &&
+    history.blocks.some(({ turn }) => turn?.calls.some((call) => call.observation?.files?.length))
+  );
+}
+
 /** Small models were trained on tags, and cannot keep up the labels of the text protocol. */
 function switchProtocol({ io, script }: Session, speaker: Speaker, why: string): void {
-  const protocol = speaker.traits.formatLast ? "tags" : "text";
+  const protocol = speaker.traits.formatLast || script.showFormat === "last" ? "tags" : "text";
   speaker.protocol = protocol;
   io.record({ type: "switched", model: speaker.name, protocol, why });
   script.notify({ text: `${speaker.name} cannot be given tools natively, so they are described in the prompt.` });

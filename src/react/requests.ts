@@ -29,7 +29,13 @@ export async function requestAt(storage: Storage, run: RunRow, turnId: string): 
 
   const { model, protocol, window, frame, sampling = {} } = state.setup as Setup;
   const { demos = [], noReader, ...sent } = (await storage.value(frame)) as unknown as KeptFrame;
-  const view = { protocol, room: roomFor(window), canRead: !noReader, cuts: history.compaction };
+  const view = {
+    protocol,
+    room: roomFor(window),
+    canRead: !noReader,
+    files: !state.takeNoFiles.has(model),
+    cuts: history.compaction,
+  };
   const { messages } = new Transcript(view, run.no, demos).catchUp(history.blocks);
   return { model, protocol, ...sent, messages, sampling };
 }

@@ -63,6 +63,7 @@ export interface State {
   calibration: number;
   overflows: Map<string, { estimate: number; window?: number }>;
   protocols: Map<string, Protocol>;
+  takeNoFiles: Set<string>;
 }
 
 export function start(): State {
@@ -85,6 +86,7 @@ export function start(): State {
     calibration: 1,
     overflows: new Map(),
     protocols: new Map(),
+    takeNoFiles: new Set(),
   };
 }
 
@@ -144,6 +146,9 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
       break;
     case "overflowed":
       state.overflows.set(fact.model, fact);
+      break;
+    case "files_refused":
+      state.takeNoFiles.add(fact.model);
       break;
     case "switched":
       state.protocols.set(fact.model, fact.protocol);

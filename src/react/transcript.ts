@@ -28,6 +28,8 @@ export interface View {
   room: number;
   /** Whether the model can be sent to the trace reader for what is left out. */
   canRead: boolean;
+  /** Whether the files that tools return are sent. */
+  files: boolean;
   cuts: Cuts | undefined;
 }
 
@@ -104,8 +106,9 @@ function shown(block: Block, view: View): { list: readonly Message[]; cut: boole
   const list = block.messages.map((message, index) => {
     if (message.role !== "tool") return message;
     const length = Math.min(shrunk, shownLength(view, block.turn?.calls[index - 1]?.observation?.show));
-    const content = cleared ? clear(message, view) : shorten(message, length, view);
-    cut ||= content !== message.content;
+    const abridged = cleared ? clear(message, view) : shorten(message, length, view);
+    const content = view.files ? abridged : abridged.map(withoutFile);
+    cut ||= abridged !== message.content;
     return content === message.content ? message : { ...message, content };
   });
   const dialect = DIALECTS[view.protocol];
@@ -115,6 +118,12 @@ function shown(block: Block, view: View): { list: readonly Message[]; cut: boole
 }
 
 type ToolMessage = Extract<Message, { role: "tool" }>;
+
+function withoutFile(part: Part): Part {
+  return part.type === "file"
+    ? { type: "text", text: `\n[A file (${part.mediaType}) that you cannot be shown.]` }
+    : part;
+}
 
 function clear({ content, callId }: ToolMessage, { canRead }: View): Part[] {
   if (content.length <= 1 && textOf(content).length <= WORTH_CLEARING) return content;

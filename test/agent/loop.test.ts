@@ -133,6 +133,13 @@ describe("the loop", () => {
     });
   });
 
+  test("only tells a model of a tool's files once it has refused them", async () => {
+    const shot = spy("shot", { run: () => withFiles("A chart.", [{ mediaType: "image/png", data: "AQID" }]) });
+    const model = scriptedModel([call("shot"), new TreadleError("bad_request", "No images."), "ok"]);
+    expect((await reactAgent({ model, tools: [shot] }).run("go")).output).toBe("ok");
+    expect(lastText(model.requests[2])).toBe("A chart.\n[A file (image/png) that you cannot be shown.]");
+  });
+
   test("forces only the first round when a tool is required", async () => {
     const model = scriptedModel([call("add", { a: 1, b: 1 }), "2"]);
     await reactAgent({ model, tools: [add], toolChoice: "required" }).run("go");
