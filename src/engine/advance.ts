@@ -3,6 +3,7 @@ import type { Ended, Paused, Stamped } from "../core/facts.ts";
 import type { Actor } from "../core/program.ts";
 import type { Reason } from "../core/result.ts";
 import type { Release, RunRow } from "../core/store.ts";
+import { traceRun } from "../core/telemetry/index.ts";
 import { Bell } from "./bell.ts";
 import { cancelChildren } from "./children.ts";
 import type { Engine } from "./engine.ts";
@@ -16,7 +17,13 @@ const INTERRUPTED: Reason = {
 
 /** The only driver. It takes a claimed run as far as it will go, and gives the claim up. */
 export async function advance(engine: Engine, row: RunRow, terms: Terms): Promise<Log> {
-  const log = await engine.read(row);
+  const log = await (engine.worker?.folds.take(engine, row) ?? engine.read(row));
+  const parent = terms.parent && { run: terms.parent.io.run, callId: terms.parent.callId };
+  return traceRun({ row, log, parent, version: terms.binding?.version }, () => drive(engine, log, terms));
+}
+
+async function drive(engine: Engine, log: Log, terms: Terms): Promise<Log> {
+  const { row } = log;
   const io = new RunIo(engine, log, terms);
   const { storage } = engine;
   const before = { paused: log.paused, length: log.length };
@@ -41,7 +48,8 @@ export async function advance(engine: Engine, row: RunRow, terms: Terms): Promis
     mail = false;
     for (const { fact } of await storage.inbox(row.no, io.writer.taken)) {
       io.writer.taken++;
-      if (!log.ended) io.record({ ...fact });
+      // A submission to a cluster only asks for this claim, and has set its terms.
+      if (!log.ended && fact.type !== "submitted") io.record({ ...fact });
     }
     if (!log.cancellation || io.cancelled.aborted) return;
     io.cancel();
@@ -69,10 +77,18 @@ export async function advance(engine: Engine, row: RunRow, terms: Terms): Promis
 
   try {
     io.record({ type: "claimed", version: terms.binding?.version, budget: terms.budget });
-    for (;;) {
+    for (let first = true; ; first = false) {
       if (mail) await takeMail().catch(fail);
       if (!actor && going()) actor = (await terms.binding?.act(io).catch(fail)) ?? undefined;
-      if (actor && going()) for (const command of actor.decide()) if (!inFlight.has(command.id)) start(actor, command);
+      const due = actor && going() ? actor.decide() : [];
+      // However short a slice is, it takes one step.
+      const sliceIsOver = !first && terms.slice?.aborted;
+      if (actor && !sliceIsOver) for (const command of due) if (!inFlight.has(command.id)) start(actor, command);
+      if (inFlight.size === 0 && due.length > 0) {
+        await io.writer.commit({ status: "running", ended: false, wakeAt: null, summary: { usage: { ...log.usage } } });
+        engine.worker?.folds.keep(log);
+        break;
+      }
       if (inFlight.size === 0) {
         if (await putDown(io, terms.budget || log.length > before.length + 1 ? undefined : before.paused)) break;
         mail = true;

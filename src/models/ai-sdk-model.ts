@@ -49,6 +49,7 @@ export const fromAiSdk: (model: AiSdkModel) => Model = memo((model: AiSdkModel):
 
   return {
     name: modelId,
+    provider: String(provider).split(".")[0],
     async generate(request) {
       return replyOf((await call("doGenerate", request)) as SdkResult, namesOf(request.tools));
     },

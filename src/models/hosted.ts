@@ -87,6 +87,7 @@ export function hosted(provider: HostedProvider, model: string, options: HostedO
 
   return {
     name: model,
+    provider,
     get secrets() {
       return [key()].filter(Boolean);
     },

@@ -126,6 +126,7 @@ export function ollama(options: OllamaOptions): Model {
 
   return {
     name: model,
+    provider: "ollama",
     secrets: server.secrets,
     rateLimitKey: `${server.identity} ${model}`,
     prepare,

@@ -1,6 +1,7 @@
 import { codeOf, messageOf } from "../core/errors.ts";
 import type { Json, JsonObject } from "../core/json.ts";
 import type { Result } from "../core/result.ts";
+import { traceTool } from "../core/telemetry/index.ts";
 import type { Tool } from "../core/tool.ts";
 import type { Call, Observation } from "./calls.ts";
 import { conclude } from "./conclude.ts";
@@ -16,7 +17,11 @@ export function isDelegating(tool: Tool): tool is Delegating {
   return "agent" in tool;
 }
 
-export async function delegate(setting: Setting, call: Call, tool: Delegating): Promise<Observation | undefined> {
+export function delegate(setting: Setting, call: Call, tool: Delegating): Promise<Observation | undefined> {
+  return traceTool({ run: setting.io.run, tool, call }, () => observe(setting, call, tool));
+}
+
+async function observe(setting: Setting, call: Call, tool: Delegating): Promise<Observation | undefined> {
   let result: Result | undefined;
   try {
     result = await setting.io.child(call.request.id, tool.agent, tool.inputOf(call.args));

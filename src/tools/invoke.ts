@@ -1,4 +1,5 @@
 import { messageOf } from "../core/errors.ts";
+import { traceTool } from "../core/telemetry/index.ts";
 import { clip } from "../core/text.ts";
 import type { Tool } from "../core/tool.ts";
 import { attempt } from "./attempt.ts";
@@ -10,7 +11,11 @@ import { failure, type Setting } from "./setting.ts";
 const MAX_ERROR_LENGTH = 4000;
 
 /** Runs a call whose start is on record. */
-export async function invoke(setting: Setting, call: Call, tool: Tool, args: never): Promise<Observation | undefined> {
+export function invoke(setting: Setting, call: Call, tool: Tool, args: never): Promise<Observation | undefined> {
+  return traceTool({ run: setting.io.run, tool, call }, () => observe(setting, call, tool, args));
+}
+
+async function observe(setting: Setting, call: Call, tool: Tool, args: never): Promise<Observation | undefined> {
   const { io, scrub } = setting;
   const isWrite = tool.effect !== "read";
   if (io.cancelled.aborted) return failure("cancelled", `The run was cancelled before ${tool.name} ran.`);

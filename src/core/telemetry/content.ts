@@ -7,7 +7,9 @@ import type { Scrub } from "../redact.ts";
 import type { Result } from "../result.ts";
 
 export function capturesContent(): boolean {
-  return /^(true|span_only|span_and_event)$/i.test(process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? "");
+  return /^(true|span_only|span_and_event)$/i.test(
+    process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? "",
+  );
 }
 
 export function finishReasonOf({ finish = "stop", calls }: ModelReply): string {
@@ -20,12 +22,18 @@ export function requestContent({ system, messages, tools }: ModelRequest, scrub:
   return {
     "gen_ai.system_instructions": system && text([{ type: "text", content: system }]),
     "gen_ai.input.messages": text(messages.map(messageOf)),
-    "gen_ai.tool.definitions": tools.length > 0 ? text(tools.map((tool) => ({ type: "function", ...tool }))) : undefined,
+    "gen_ai.tool.definitions":
+      tools.length > 0 ? text(tools.map((tool) => ({ type: "function", ...tool }))) : undefined,
   };
 }
 
 export function replyContent(reply: ModelReply, scrub: Scrub): Attributes {
-  const calls = (reply.calls ?? []).map(({ id, name, arguments: args }) => ({ type: "tool_call", id, name, arguments: args }));
+  const calls = (reply.calls ?? []).map(({ id, name, arguments: args }) => ({
+    type: "tool_call",
+    id,
+    name,
+    arguments: args,
+  }));
   const parts = [...reply.content.map(partOf), ...calls];
   const message = toJson({ role: "assistant", parts, finish_reason: finishReasonOf(reply) });
   return { "gen_ai.output.messages": JSON.stringify([scrub(message)]) };
@@ -50,11 +58,16 @@ function messageOf(message: Message): object {
   const calls = role === "assistant" ? (message.calls ?? []) : [];
   return {
     role,
-    parts: [...content.map(partOf), ...calls.map(({ id, name, args }) => ({ type: "tool_call", id, name, arguments: args }))],
+    parts: [
+      ...content.map(partOf),
+      ...calls.map(({ id, name, args }) => ({ type: "tool_call", id, name, arguments: args })),
+    ],
   };
 }
 
 /** A file's bytes would swamp a collector, so only its type goes. */
 function partOf(part: Part): JsonObject {
-  return part.type === "file" ? { type: "attachment", mime_type: part.mediaType } : { type: part.type, content: part.text };
+  return part.type === "file"
+    ? { type: "attachment", mime_type: part.mediaType }
+    : { type: part.type, content: part.text };
 }

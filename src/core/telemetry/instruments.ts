@@ -1,7 +1,4 @@
-import { createRequire } from "node:module";
 import { type Histogram, type MeterProvider, metrics, type Tracer, trace } from "@opentelemetry/api";
-
-const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
 const series = (first: number, factor: number, length: number): number[] =>
   Array.from({ length }, (_, index) => first * factor ** index);
@@ -29,7 +26,7 @@ export function histograms(): Histograms {
   const provider = metrics.getMeterProvider();
   const known = made.get(provider);
   if (known) return known;
-  const meter = provider.getMeter("treadle", version);
+  const meter = provider.getMeter("treadle");
   const entries = Object.entries(HISTOGRAMS).map(([key, [name, unit, explicitBucketBoundaries]]) => [
     key,
     meter.createHistogram(name, { unit, advice: { explicitBucketBoundaries } }),
@@ -39,5 +36,5 @@ export function histograms(): Histograms {
 }
 
 export function tracer(): Tracer {
-  return trace.getTracer("treadle", version);
+  return trace.getTracer("treadle");
 }

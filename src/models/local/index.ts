@@ -17,6 +17,7 @@ export function localModel(source?: string, options: LocalModelOptions = {}): Mo
   const session = new Session(source, { ...options });
   return {
     name: source === undefined ? "local" : `local:${source}`,
+    provider: "local",
     prepare: (context) => session.prepare(context),
     generate: (request) => session.reply(request, () => {}),
     stream: (request, onDelta) => session.reply(request, onDelta),
