@@ -50,17 +50,21 @@ function requestOf(incoming: IncomingMessage): Request | undefined {
 
 /** Reads only when asked to, so that the body of a refused request is never held. */
 function bodyOf(incoming: IncomingMessage): ReadableStream<Uint8Array> {
+  let cancelled = false;
   return new ReadableStream(
     {
       start(controller) {
         if (incoming.readableEnded) return controller.close();
         incoming.pause().on("data", (chunk) => {
           incoming.pause();
-          controller.enqueue(chunk);
+          if (!cancelled) controller.enqueue(chunk);
         });
-        incoming.on("end", () => controller.close()).on("error", (error) => controller.error(error));
+        incoming.on("end", () => cancelled || controller.close()).on("error", (error) => controller.error(error));
       },
       pull: () => void incoming.resume(),
+      cancel() {
+        cancelled = true;
+      },
     },
     { highWaterMark: 0 },
   );

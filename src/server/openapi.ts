@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { z } from "zod";
 import type { JsonSchema } from "../core/json.ts";
 import type { Answer, Route } from "./route.ts";
@@ -23,7 +22,7 @@ export function openApiOf(routes: readonly Route[], basePath: string): object {
   }
   return {
     openapi: "3.1.0",
-    info: { title: "Treadle", version: createRequire(import.meta.url)("../../package.json").version },
+    info: { title: "Treadle", version: "1" },
     servers: [{ url: basePath || "/" }],
     security: [{ token: [] }, {}],
     paths,

@@ -9,8 +9,6 @@ const LOOK_EVERY_MS = 500;
 const PAGE = 100;
 /** A process that has just stored a run is about to claim it. */
 const CLAIM_GRACE_MS = 2000;
-/** A job that is being worked through always has a run under a live owner, but for moments. */
-const JOB_GRACE_MS = 5000;
 /** Leaves most places to other runs during an outage. */
 const RETRIES_AT_ONCE = 4;
 
@@ -46,8 +44,6 @@ class Sweep {
   readonly #host: Host;
   readonly #worker: Worker;
   readonly #rounds: Round[];
-  /** From when each job counts as abandoned. */
-  readonly #jobs = new Map<string, number>();
   #retries = 0;
 
   constructor(host: Host, worker: Worker) {
@@ -55,10 +51,14 @@ class Sweep {
     this.#worker = worker;
     this.#rounds = [...worker.agents.keys()].flatMap((agent): Round[] => {
       const unended = { agent, parent: null, ended: false };
-      return [
+      const stirring: Round[] = [
         { query: { ...unended, status: "running" }, wants: (row) => this.#isOrphan(row) },
         { query: { agent, parent: null, unread: true }, wants: isPutDown },
         { query: { agent, parent: null, waking: true }, wants: ({ wakeAt }) => (wakeAt as number) <= Date.now() },
+      ];
+      return [
+        // A cluster's workers look for those themselves.
+        ...(host.engine.remote ? [] : stirring),
         { query: { ...unended, status: "failed" }, wants: (row) => this.#isWorthRetrying(row) },
         { query: { ...unended, status: "queued" }, wants: (row) => this.#isNext(row) },
       ];
@@ -84,6 +84,8 @@ class Sweep {
       if (!this.#worker.hasRoom) return false;
       // Deadlines come earliest first, so their one page is always the right one.
       if (!round.query.waking) round.after = row.no;
+      // On a cluster, no claim shows whether the process that feeds a job is alive.
+      if (row.job !== null && this.#host.engine.remote) continue;
       if (this.#worker.passesOver(row) || !(await round.wants(row))) continue;
       this.#take(row);
       took = true;
@@ -101,43 +103,26 @@ class Sweep {
     this.#retries -= retry;
   }
 
-  async #isOrphan(row: RunRow): Promise<boolean> {
+  async #isOrphan({ no, owner }: RunRow): Promise<boolean> {
     const { storage } = this.#host;
-    if (row.owner === storage.owner || !(await storage.isOwned(row.no))) return true;
-    this.#leaveJob(row, JOB_GRACE_MS);
-    return false;
+    return owner === storage.owner || !(await storage.isOwned(no));
   }
 
-  #isWorthRetrying(row: RunRow): boolean {
+  async #isWorthRetrying(row: RunRow): Promise<boolean> {
     const reason = row.summary?.reason;
     if (reason?.code === "budget_exceeded") {
-      // The job's budget is not stored, so its other runs would go on here without one.
-      if (reason.detail?.of === "job") this.#leaveJob(row, Infinity);
+      if (reason.detail?.of === "job") this.#worker.jobs.markSpent(row);
       return false;
     }
     if (isRetry(row) && (this.#retries >= RETRIES_AT_ONCE || !this.#worker.hasRested(row))) return false;
-    return this.#isOutsideLiveJob(row);
+    return this.#worker.jobs.isLeft(row);
   }
 
   async #isNext(row: RunRow): Promise<boolean> {
     const { scope, key, no, createdAt } = row;
-    if (!this.#isOutsideLiveJob(row) || Date.now() < createdAt + CLAIM_GRACE_MS) return false;
+    if (!(await this.#worker.jobs.isLeft(row)) || Date.now() < createdAt + CLAIM_GRACE_MS) return false;
     return key === null || (await this.#host.storage.list({ scope, key, ended: false, limit: 1 }))[0]?.no === no;
   }
-
-  #isOutsideLiveJob(row: RunRow): boolean {
-    if (row.job === null) return true;
-    if (!this.#jobs.has(jobOf(row))) this.#leaveJob(row, JOB_GRACE_MS);
-    return (this.#jobs.get(jobOf(row)) as number) <= Date.now();
-  }
-
-  #leaveJob(row: RunRow, forMs: number): void {
-    if (row.job !== null) this.#jobs.set(jobOf(row), Date.now() + forMs);
-  }
-}
-
-function jobOf({ scope, job }: RunRow): string {
-  return `${scope}\0${job}`;
 }
 
 function isPutDown({ status }: RunRow): boolean {

@@ -1,10 +1,13 @@
 // Advances runs for the server, so many at once, and remembers which of them to leave alone for a while.
+import { AsyncResource } from "node:async_hooks";
 import type { Agent } from "../app/agent.ts";
 import type { Host } from "../app/host.ts";
 import type { CallOptions } from "../app/run-options.ts";
-import { finish, hasEnded, type Launched, relaunch } from "../app/runs.ts";
+import { finish, type Launched, relaunch } from "../app/runs.ts";
 import type { Result } from "../core/result.ts";
+import { hasEnded } from "../core/result.ts";
 import type { RunRow } from "../core/store.ts";
+import { Jobs } from "./jobs.ts";
 import type { Limits } from "./options.ts";
 import { Pool } from "./pool.ts";
 import { refusal } from "./refusals.ts";
@@ -14,6 +17,7 @@ const LONGEST_BACK_OFF_MS = 900_000;
 
 export class Worker {
   readonly agents: ReadonlyMap<string, Agent>;
+  readonly jobs: Jobs;
   /** Told when `hasRoom` has become true. */
   onRoom: (() => void) | undefined;
   readonly #host: Host;
@@ -23,12 +27,15 @@ export class Worker {
   /** How many tasks each run has in the pool. */
   readonly #held = new Map<number, number>();
   readonly #setbacks = new Map<number, { count: number; until: number }>();
+  /** Keeps a run that is taken up out of the trace of whatever happened to come before it. */
+  readonly #background = new AsyncResource("TreadleWorker");
   #admitting = 0;
   #takenUp = 0;
 
   constructor(host: Host, agents: ReadonlyMap<string, Agent>, call: CallOptions, limits: Limits) {
     this.#host = host;
     this.agents = agents;
+    this.jobs = new Jobs(host.storage, ({ no }) => this.#held.has(no));
     this.#call = call;
     this.#limits = limits;
     this.#pool = new Pool(limits.concurrency);
@@ -80,7 +87,8 @@ export class Worker {
   async takeUp(row: RunRow): Promise<void> {
     const agent = this.agents.get(row.agent);
     if (!agent || this.#host.engine.closing) return;
-    const work = this.#enqueue(row, () => relaunch(this.#host, agent, row, this.#call));
+    const open = (): Promise<Launched> => relaunch(this.#host, agent, row, this.#call);
+    const work = this.#background.runInAsyncScope(() => this.#enqueue(row, open));
     this.#host.inBackground(`Run "${row.id}" could not go on`, work);
     this.#takenUp++;
     await work.catch(() => {});
@@ -91,7 +99,7 @@ export class Worker {
   async takeUpNext({ scope, key }: RunRow): Promise<void> {
     if (key === null) return;
     const [next] = await this.#host.storage.list({ scope, key, ended: false, limit: 1 });
-    if (next?.status === "queued" && !this.passesOver(next)) this.takeUp(next);
+    if (next?.status === "queued" && (await this.jobs.isLeft(next, 0)) && !this.passesOver(next)) this.takeUp(next);
   }
 
   #enqueue(row: RunRow, open: () => Promise<Launched>): Promise<Result> {

@@ -1,7 +1,9 @@
+import { inspectorRoutes } from "../inspector/index.ts";
 import { openApiOf } from "../openapi.ts";
 import { type Route, route } from "../route.ts";
 import { object } from "../schemas.ts";
 import { aboutRoutes } from "./about.ts";
+import { chatRoutes } from "./chat.ts";
 import { eventRoutes } from "./events.ts";
 import { reviewRoutes } from "./reviews.ts";
 import { runRoutes } from "./runs.ts";
@@ -23,4 +25,12 @@ const describe = route({
 });
 
 /** The route table. The first route that fits a request answers it. */
-export const ROUTES: readonly Route[] = [...runRoutes, ...eventRoutes, ...reviewRoutes, ...aboutRoutes, describe];
+export const ROUTES: readonly Route[] = [
+  ...runRoutes,
+  ...eventRoutes,
+  ...reviewRoutes,
+  ...chatRoutes,
+  ...aboutRoutes,
+  ...inspectorRoutes,
+  describe,
+];

@@ -22,9 +22,22 @@ const advanced = {
 
 /** Advances a run whether or not anyone reads its events. */
 export function advanceAndTell({ host, worker }: Service, launched: Launched, after = 0): AsyncIterable<RunEvent> {
-  const advancing = worker.advance(launched);
-  host.inBackground(`Run "${launched.row.id}" could not go on`, advancing);
-  return streamOf(host, launched, after, () => advancing);
+  const events = streamOf(host, launched, after, () => {
+    const advancing = worker.advance(launched);
+    host.inBackground(`Run "${launched.row.id}" could not go on`, advancing);
+    return advancing;
+  });
+  const first = events.next();
+  first.catch(() => {});
+  return (async function* () {
+    try {
+      for (let next = await first; !next.done; next = await events.next()) {
+        if ((next.value.seq ?? Infinity) > after) yield next.value;
+      }
+    } finally {
+      await events.return(undefined);
+    }
+  })();
 }
 
 async function advance(call: Call, how: z.infer<typeof mode>, open: () => Promise<Launched>): Promise<object> {
@@ -146,7 +159,7 @@ const cancel = route({
   async handle({ service: { host, worker }, caller, params, query, body }) {
     const row = await host.mustFind(params.id, caller.scope(query.scope));
     const log = await cancelRun(host, row, body.reason);
-    if (row.job === null) await worker.takeUpNext(row);
+    await worker.takeUpNext(row);
     return log.result();
   },
 });
