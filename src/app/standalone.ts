@@ -2,6 +2,7 @@ import type { RunEvent } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import { checkOptions, is, type Rules } from "../core/options.ts";
 import type { Result } from "../core/result.ts";
+import { hasEnded } from "../core/result.ts";
 import type { Tool } from "../core/tool.ts";
 import type { Delegating } from "../tools/delegate.ts";
 import { policyRules, tool } from "../tools/tool.ts";
@@ -9,7 +10,6 @@ import { type Agent, type AsToolOptions, DEFINITION } from "./agent.ts";
 import type { Definition } from "./definition.ts";
 import { forgetRun } from "./housekeeping.ts";
 import type { RunOptions } from "./run-options.ts";
-import { hasEnded } from "./runs.ts";
 import { hostOf, type Runtime, runtime } from "./runtime.ts";
 
 /** An agent that runs by itself keeps so many ended runs that nobody named. Otherwise a server's memory would only grow. */

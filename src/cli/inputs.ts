@@ -1,9 +1,10 @@
 // Fits what a file or a flag holds to what an agent takes.
 import type { Definition } from "../app/definition.ts";
 import { Unreadable } from "../app/jobs.ts";
+import { typed } from "../batch/cells.ts";
 import type { RecordFile, SourceRecord } from "../batch/records/read.ts";
 import { TreadleError } from "../core/errors.ts";
-import { isObject, type Json, type JsonObject, type JsonSchema } from "../core/json.ts";
+import { isObject, type Json } from "../core/json.ts";
 import { jsonOf } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
 import { coerce } from "../replies/coerce.ts";
@@ -40,22 +41,6 @@ export function inputOfText(definition: Definition, text: string, mayBeJson = tr
     );
   }
   return fields.length === 1 ? typed({ [fields[0] as string]: text }, schema) : coerce(text, schema);
-}
-
-/** Cells are text. Those of declared fields are converted by their type, and an empty one stands for no value. */
-function typed(cells: JsonObject, schema: JsonSchema): JsonObject {
-  const { properties, required } = schema;
-  if (!isObject(properties)) return cells;
-  const record = { ...cells };
-  for (const [field, type] of Object.entries(properties)) {
-    const cell = record[field];
-    if (typeof cell !== "string" || !isObject(type) || type.type === "string") continue;
-    const convert = (value: Json): Json => (coerce({ [field]: value }, schema) as JsonObject)[field] as Json;
-    if (cell !== "") record[field] = convert(cell);
-    else if (!(Array.isArray(required) && required.includes(field))) delete record[field];
-    else if (JSON.stringify(type).includes('"null"')) record[field] = null;
-  }
-  return record;
 }
 
 /** The records of a file as a job takes them. Throws before the first if a column that is needed is not there. */

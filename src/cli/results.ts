@@ -1,14 +1,15 @@
 import type { Definition } from "../app/definition.ts";
-import { hasEnded } from "../app/runs.ts";
 import { hostOf, type Runtime } from "../app/runtime.ts";
 import type { Row } from "../batch/job.ts";
 import { type OutputRow, openOutput } from "../batch/records/write.ts";
+import { isRedisUrl } from "../batch/redis/address.ts";
 import { type Json, toJson } from "../core/json.ts";
-import type { Result } from "../core/result.ts";
+import { hasEnded, type Result } from "../core/result.ts";
 import { fieldsOf, jsonOf } from "../core/schema.ts";
 import { oneLine } from "../core/terminal.ts";
 import { counted } from "../core/text.ts";
 import { type StoreFlags, sameStore, storePath } from "./flags.ts";
+import { lastingOutput, streamOutput } from "./redis.ts";
 import { quoted, screen } from "./screen.ts";
 import { usageText } from "./tally.ts";
 
@@ -20,7 +21,11 @@ export function outputFor(
 ): ReturnType<typeof openOutput> {
   const store = storePath(flags);
   const protect = [...inputs, store, `${store}-wal`, `${store}-shm`];
-  return openOutput(flags.out === "-" ? undefined : flags.out, {
+  const path = flags.out === "-" ? undefined : flags.out;
+  const stream = inputs.find(isRedisUrl);
+  if (isRedisUrl(flags.out)) return streamOutput(flags.out, stream);
+  if (stream) return lastingOutput(path, protect);
+  return openOutput(path, {
     inputColumns,
     outputFields: fieldsOf(jsonOf(definition.output)),
     protect,
@@ -52,5 +57,6 @@ export function conclude(result: Result, agentPath: string, flags: StoreFlags): 
       `  treadle ${request.kind === "interrupted" ? `decide ${request.id} retry|happened|abandon` : `approve ${request.id}`}${sameStore(flags)}`,
     );
   }
-  if (!hasEnded(result)) screen.line(`To go on: treadle resume ${quoted(agentPath)} ${quoted(id)}${sameStore(flags)}`);
+  const where = `${sameStore(flags)}${flags.restate ? ` --restate ${quoted(flags.restate)}` : ""}`;
+  if (!hasEnded(result)) screen.line(`To go on: treadle resume ${quoted(agentPath)} ${quoted(id)}${where}`);
 }

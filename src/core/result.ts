@@ -39,6 +39,10 @@ export type Result<Output = unknown> = Work &
       }
   );
 
+export function hasEnded(result: Result): boolean {
+  return result.status === "failed" ? !result.resumable : ["completed", "stopped", "cancelled"].includes(result.status);
+}
+
 /** What a run has done so far. */
 export interface Work {
   id: string;

@@ -8,7 +8,7 @@ import { openSpool } from "./spool.ts";
 
 export type { OutputRow };
 
-interface Output {
+export interface Output {
   write(row: OutputRow): Promise<void>;
   close(): Promise<void>;
 }
@@ -66,7 +66,7 @@ function jsonArray(sink: Sink): Output {
 }
 
 /** Also escapes what `JSON.stringify` leaves for a terminal to obey, or for an editor to take as a line's end. */
-function jsonText(row: OutputRow): string {
+export function jsonText(row: OutputRow): string {
   const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(row).replace(/[\u007f-\u009f\u2028\u2029]/g, escaped);
 }
