@@ -10,6 +10,8 @@ import { oneLine } from "../ui/value.tsx";
 
 export const ORDER = Object.keys(STATUS_NAMES) as Status[];
 
+const UNITS: Readonly<Record<number, string>> = { 1000: "second", 60000: "minute", 3600000: "hour", 86400000: "day" };
+
 export function countOf({ statuses }: Totals, ...wanted: Status[]): number {
   return wanted.reduce((sum, status) => sum + (statuses[status] ?? 0), 0);
 }
@@ -62,7 +64,7 @@ export function Charts({ history: { from, stepMs, points } }: { history: History
   }
   const timeOf = (index: number): string => clock(from + index * stepMs, stepMs);
   const ends: [string, string] = [timeOf(0), timeOf(points.length)];
-  const each = `per ${duration(stepMs).replace(/^1 /, "")}`;
+  const each = `per ${UNITS[stepMs] ?? duration(stepMs)}`;
   return (
     <div class="pair">
       <Card title="Throughput" aside={`runs ended ${each}`}>

@@ -77,10 +77,12 @@ interface ReviewProps {
   request: ReviewRequest;
   /** Set in the inbox, where the run is not in view. */
   linked?: boolean;
+  /** It was decided elsewhere, or expired, while it was on the screen. */
+  closed?: boolean;
   onDecided(decision: Decision): void;
 }
 
-export function Review({ request, linked, onDecided }: ReviewProps): VNode {
+export function Review({ request, linked, closed, onDecided }: ReviewProps): VNode {
   const { id, kind, agent, runId, tool = "", args, result, message, requestedAt, deadline } = request;
   const { viewer, decided } = useContext(SharedContext);
   const [asking, setAsking] = useState<Option>();
@@ -106,6 +108,13 @@ export function Review({ request, linked, onDecided }: ReviewProps): VNode {
     });
   }
 
+  function choose(option: Option, { detail: clicks }: MouseEvent): void {
+    // The second click of a double click may land on the next request, which has moved up.
+    if (clicks > 1) return;
+    if (option.asks) ask(option);
+    else submit(option);
+  }
+
   function ask(option: Option | undefined): void {
     touched.current = true;
     setText(option === edit ? JSON.stringify(args, null, 2) : "");
@@ -113,7 +122,7 @@ export function Review({ request, linked, onDecided }: ReviewProps): VNode {
   }
 
   return (
-    <article class="card review" aria-labelledby={`review-${id}`}>
+    <article class={closed ? "card review closed" : "card review"} aria-labelledby={`review-${id}`}>
       <header>
         <h2 id={`review-${id}`}>
           <Icon name="person" />
@@ -126,10 +135,10 @@ export function Review({ request, linked, onDecided }: ReviewProps): VNode {
               {oneLine(agent)} · <a href={home + link("runs", runId)}>{oneLine(runId)}</a> ·{" "}
             </>
           )}
-          <When at={requestedAt} />
+          {closed ? "no longer open" : <When at={requestedAt} />}
         </span>
       </header>
-      <Text text={message} whole />
+      {message !== `Run ${tool}?` && <Text text={message} whole />}
       {args && (
         <div class="well">
           <Value value={args} whole />
@@ -154,6 +163,7 @@ export function Review({ request, linked, onDecided }: ReviewProps): VNode {
         ref={form}
         class="form"
         aria-busy={action.busy}
+        inert={closed}
         onKeyDown={({ key }) => key === "Escape" && ask(undefined)}
         onSubmit={(event) => {
           event.preventDefault();
@@ -185,12 +195,7 @@ export function Review({ request, linked, onDecided }: ReviewProps): VNode {
         ) : (
           <div key="choose" class="row">
             {wording?.options.map((option) => (
-              <button
-                key={option.label}
-                type="button"
-                class={option.tone}
-                onClick={() => (option.asks ? ask(option) : submit(option))}
-              >
+              <button key={option.label} type="button" class={option.tone} onClick={(event) => choose(option, event)}>
                 {option.label}
               </button>
             ))}

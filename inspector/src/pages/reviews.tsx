@@ -18,10 +18,16 @@ export function ReviewsPage(): VNode {
     () => 2000,
   );
   const [last, setLast] = useState<{ id: string; text: string }>();
+  // A request that someone else decides keeps its place, so that no other slides under the pointer.
+  const shown = useRef(new Map<string, ReviewRequest>()).current;
+  const open = new Set(loaded.data?.reviews.map(({ id }) => id));
+  for (const request of loaded.data?.reviews ?? []) if (request.id !== last?.id) shown.set(request.id, request);
+  for (const id of shown.keys()) if (shown.size > 2 * SHOWN && !open.has(id)) shown.delete(id);
   const status = useRef<HTMLParagraphElement>(null);
 
   function onDecided({ id, tool, runId }: ReviewRequest, { decision }: Decision): void {
     setLast({ id, text: oneLine(`${DECIDED[decision]}: ${tool ? `${tool} in ` : ""}${runId}`) });
+    for (const each of shown.keys()) if (each === id || !open.has(each)) shown.delete(each);
     loaded.reload();
     // Not the next request's button, which a key that is still held down would press.
     status.current?.focus({ preventScroll: true });
@@ -45,9 +51,8 @@ export function ReviewsPage(): VNode {
         {last?.text}
       </p>
       <Await loaded={loaded}>
-        {({ reviews, next }) => {
-          const open = reviews.filter(({ id }) => id !== last?.id);
-          return open.length === 0 ? (
+        {({ next }) =>
+          shown.size === 0 ? (
             <Empty icon="check" title="Nothing waits for review">
               <p>
                 A call to a tool with <code>requiresReview</code> appears here before it runs, as does a run that
@@ -56,18 +61,19 @@ export function ReviewsPage(): VNode {
             </Empty>
           ) : (
             <>
-              {open.map((request) => (
+              {[...shown.values()].map((request) => (
                 <Review
                   key={request.id}
                   request={request}
                   linked
+                  closed={!open.has(request.id)}
                   onDecided={(decision) => onDecided(request, decision)}
                 />
               ))}
               {next && <p class="none">More appear as these are decided.</p>}
             </>
-          );
-        }}
+          )
+        }
       </Await>
     </>
   );

@@ -18,7 +18,7 @@ export function TryPage({ query }: { query: Query }): VNode {
   const loaded = useLoaded("agents", api.agents);
   return (
     <div class="column">
-      <Heading title="Try an agent" about="This starts a real run: its tools act, and its model is paid for." />
+      <Heading title="Try an agent" about="This starts a real run: the agent's model is called, and its tools act." />
       <Await loaded={loaded}>
         {({ agents }) => {
           const agent = agents.find(({ name }) => name === query.agent) ?? agents[0];

@@ -16,7 +16,7 @@ export function Timeline({ story, now }: { story: Story; now: number }): VNode {
   const all = spansOf(story, now);
   const shares = sharesOf(all, startedAt, now);
   const total = Math.max(1, now - startedAt);
-  const longest = new Set(all.toSorted((a, b) => b.to - b.from - (a.to - a.from)).slice(0, MAX_SPANS));
+  const longest = all.toSorted((a, b) => b.to - b.from - (a.to - a.from)).slice(0, MAX_SPANS);
   const kinds = KINDS.filter((kind) => shares[kind] > 0);
   return (
     <Card title="Timeline" aside={all.length > MAX_SPANS && `the ${MAX_SPANS} longest of ${number(all.length)}`}>
@@ -30,8 +30,8 @@ export function Timeline({ story, now }: { story: Story; now: number }): VNode {
         ))}
       </p>
       <ol class="spans">
-        {all
-          .filter((span) => longest.has(span))
+        {longest
+          .sort((a, b) => a.from - b.from || a.depth - b.depth)
           .map(({ kind, label, depth, from, to, failed }, index) => (
             <li key={index}>
               <span class="cut" style={{ paddingLeft: `${Math.min(depth, 3) * 0.6}rem` }}>

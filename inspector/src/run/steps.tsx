@@ -232,7 +232,8 @@ function Verdict({ request, decided }: { request: ReviewRequest; decided: Decide
   const said = decision && (("reason" in decision && decision.reason) || ("message" in decision && decision.message));
   return (
     <p>
-      <code>{oneLine(request.tool ?? request.reason?.code ?? request.kind)}</code>{" "}
+      <code>{oneLine(request.tool ?? request.reason?.code ?? request.kind)}</code>
+      {" · "}
       {decision ? decided.expired ? "Expired" : DECIDED[decision.decision] : <span class="faint">not decided</span>}
       {decision?.by && ` by ${oneLine(decision.by)}`}
       {said && `: ${oneLine(said)}`}

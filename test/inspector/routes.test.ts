@@ -1,0 +1,146 @@
+import { type Runtime, reactAgent, TreadleError } from "treadle";
+import { type Access, fetchHandler } from "treadle/server";
+import { scriptedModel } from "treadle/testing";
+import { describe, expect, test } from "vitest";
+import { Series } from "../../src/server/inspector/series.ts";
+import { call, collect, lastText, spy, testRuntime } from "../support/agents.ts";
+
+const usage = { inputTokens: 10, outputTokens: 2 };
+
+/** Its input says how it goes. */
+function sorter() {
+  let flaky = 0;
+  const model = scriptedModel((request) => {
+    const text = lastText(request);
+    if (text.startsWith("bad") || (text === "flaky" && flaky++ === 0)) return new TreadleError("bad_request", text);
+    if (text === "rude") return { text: "No.", finish: "refusal", usage };
+    return text === "ask" ? { ...call("pay"), usage } : { text: "Done.", usage };
+  });
+  return reactAgent({ name: "sorter", model, instructions: "Sort.", tools: [spy("pay", { requiresReview: true })] });
+}
+
+function client(app: Runtime, access: Access | false = { operator: true }) {
+  const handler = fetchHandler(app, { agents: [], authorize: () => access });
+  const fetch = (path: string) => handler(new Request(`http://localhost${path}`));
+  const get = async (path: string): Promise<any> => (await fetch(`/api/inspector/${path}`)).json();
+  /** Figures may lag, so this waits for those that are expected. */
+  const sees = (path: string, expected: object) =>
+    expect.poll(() => get(path), { timeout: 30_000 }).toMatchObject(expected);
+  return { fetch, get, sees };
+}
+
+describe("a job's figures", () => {
+  test("count statuses, tokens and failures, and follow a run that ends later", async () => {
+    const [app, agent] = [testRuntime(), sorter()];
+    const rows = await collect(
+      app.runAll(agent, ["a", "bad 1", "rude", "bad 2", "ask"], { job: "march", concurrency: 1 }),
+    );
+    await app.run(agent, "outside the job");
+    const { get, sees } = client(app);
+    await sees("jobs/march", {
+      runs: 5,
+      statuses: { completed: 1, failed: 3, waiting_for_review: 1 },
+      usage: { totalTokens: 36 },
+      failures: [
+        { code: "bad_request", count: 2, message: "bad 2" },
+        { code: "refused", count: 1 },
+      ],
+    });
+
+    await app.decide(rows[4]!.reviews![0]!.id, { decision: "approve" });
+    await app.resume(agent, rows[4]!.id);
+    await sees("jobs", { jobs: [{ job: "march", runs: 5, statuses: { completed: 2 }, usage: { totalTokens: 48 } }] });
+    for (const period of ["hour", "day", "all"]) {
+      const { points } = (await get(`figures?period=${period}`)).history;
+      const sum = (field: string) => points.reduce((total: number, point: any) => total + point[field], 0);
+      expect(["completed", "others", "inputTokens", "outputTokens"].map(sum)).toEqual([3, 3, 50, 10]);
+    }
+  });
+
+  test("know how many records are still to come", async () => {
+    const app = testRuntime();
+    const records = Array.from({ length: 200 }, (_, index) => `record ${index}`);
+    for await (const _ of app.runAll(sorter(), records, { job: "march", concurrency: 1 })) break;
+    const job = await client(app).get("jobs/march");
+    expect(job.records).toBe(200);
+    expect(job.runs).toBeLessThan(20);
+  });
+
+  test("count a record that was tried again once", async () => {
+    const app = testRuntime();
+    await collect(app.runAll(sorter(), ["flaky", "bad"], { job: "march", onFailure: "retry" }));
+    await client(app).sees("jobs/march", {
+      runs: 2,
+      retried: 3,
+      statuses: { completed: 1, failed: 1 },
+      failures: [{ count: 1 }],
+    });
+  });
+
+  test("go when the job is pruned", async () => {
+    const [app, agent] = [testRuntime(), sorter()];
+    for (const job of ["march", "april"]) await collect(app.runAll(agent, ["a", "b"], { job }));
+    const { sees } = client(app);
+    await sees("figures", { runs: 4 });
+    await app.prune({ job: "april" });
+    await sees("jobs", { jobs: [{ job: "march" }] });
+    await sees("jobs/april", { error: { code: "not_found" } });
+  });
+
+  test("keep every run in a bounded number of points, over ten years", () => {
+    const series = new Series();
+    for (let n = 0; n < 680; n++)
+      series.add(1.7e12 + n ** 4 * 1.5, { completed: 1, others: 0, inputTokens: 0, outputTokens: 0 });
+    const { points } = series.history();
+    expect(points.length).toBeLessThanOrEqual(120);
+    expect(points.reduce((sum, { completed }) => sum + completed, 0)).toBe(680);
+  });
+});
+
+test("runs are found by reason, a page at a time, with the start of their input", async () => {
+  const app = testRuntime();
+  await collect(app.runAll(sorter(), ["bad 1", "rude", "bad 2", "a", "bad 3"], { job: "march" }));
+  const { get } = client(app);
+  const first = await get("runs?job=march&reason=bad_request&limit=2");
+  const second = await get(`runs?job=march&reason=bad_request&limit=2&after=${first.next}`);
+  expect([...first.runs, ...second.runs].map(({ preview }) => preview)).toEqual(["bad 3", "bad 2", "bad 1"]);
+  expect(second.next).toBeUndefined();
+  expect((await get("runs?after=soon")).error.code).toBe("bad_request");
+});
+
+test("a tenant sees its own scope, and neither instructions nor context", async () => {
+  const [app, agent] = [testRuntime(), sorter()];
+  await collect(app.runAll(agent, ["a"], { job: "theirs", scope: "other" }));
+  await app.run(agent, "a", { id: "theirs", scope: "other" });
+  await app.run(agent, "a", { id: "mine", scope: "acme", context: { plan: "gold" } });
+
+  const tenant = client(app, { scope: "acme" });
+  await tenant.sees("figures", { runs: 1 });
+  await tenant.sees("jobs", { jobs: [] });
+  await tenant.sees("runs", { runs: [{ id: "mine" }] });
+  await tenant.sees("viewer", { scopes: [], choosesName: false });
+  expect(await tenant.get("runs/mine")).not.toHaveProperty("context");
+  const statusOf = async (path: string) => (await tenant.fetch(`/api/inspector/${path}`)).status;
+  for (const path of ["jobs/theirs", "runs/theirs"]) expect(await statusOf(path)).toBe(404);
+  for (const path of ["figures", "jobs", "jobs/theirs", "runs", "runs/theirs"])
+    expect(await statusOf(`${path}?scope=other`)).toBe(403);
+  expect(await statusOf("runs/mine/requests/t1")).toBe(403);
+
+  const tenantsOperator = client(app, { scope: "acme", operator: true });
+  await tenantsOperator.sees("runs/mine/requests/t1", { system: "Sort." });
+  await tenantsOperator.sees("runs/mine/requests/t9", { error: { code: "not_found" } });
+  await tenantsOperator.sees("runs/theirs/requests/t1?scope=other", { error: { code: "forbidden" } });
+  await client(app).sees("viewer", { scopes: ["acme", "other"] });
+});
+
+test("the page needs no credentials and may load only its own files, and its data needs them", async () => {
+  const { fetch } = client(testRuntime(), false);
+  const page = await fetch("/");
+  const policy = page.headers.get("content-security-policy");
+  expect(policy).toContain("default-src 'none'");
+  expect(policy).not.toMatch(/unsafe|https?:|\*/);
+  const files = [...(await page.text()).matchAll(/(?:src|href)="\.(.*?)"/g)].map(([, path]) => path!);
+  expect(await Promise.all(files.map(async (path) => (await fetch(path)).status))).toEqual([200, 200, 200]);
+  for (const path of ["viewer", "figures", "jobs", "jobs/a", "runs", "runs/a", "runs/a/requests/t1"])
+    expect((await fetch(`/api/inspector/${path}`)).status).toBe(401);
+});

@@ -1,0 +1,65 @@
+import { type RunEvent, reactAgent } from "treadle";
+import { scriptedModel } from "treadle/testing";
+import { expect, test } from "vitest";
+import { sharesOf, spansOf } from "../../inspector/src/run/spans.ts";
+import { isOver, type Story, Teller, type Turn } from "../../inspector/src/run/story.ts";
+import { call, collect, spy, testRuntime } from "../support/agents.ts";
+
+function told(events: RunEvent[]): Story {
+  const teller = new Teller();
+  for (const event of events) teller.take(event);
+  return teller.story!;
+}
+
+test("a run is told alike when watched live, read later, or sent twice", async () => {
+  const model = scriptedModel([{ reasoning: "Look first.", ...call("look") }, "All is well."]);
+  const app = testRuntime();
+  const live = await collect(app.stream(reactAgent({ model, tools: [spy("look")] }), "Check.", { id: "r" }));
+  const stored = await collect(app.events("r"));
+  expect(live.length).toBeGreaterThan(stored.length);
+  expect(told(live)).toEqual(told(stored));
+  expect(told([...stored, ...stored])).toEqual(told(stored));
+  expect(told(stored).steps).toMatchObject([
+    { reasoning: "Look first.", calls: [{ tool: "look", result: "look done" }] },
+    { text: "All is well." },
+  ]);
+});
+
+test("a child run sits under its call, and its two requests make one wait", async () => {
+  const calls = [1, 2].map((n) => ({ name: "pay", args: { n } }));
+  const tools = [spy("pay", { requiresReview: true, effect: "read" })];
+  const clerk = reactAgent({ name: "clerk", model: scriptedModel([{ calls }, "Paid."]), tools });
+  const boss = reactAgent({
+    model: scriptedModel([call("clerk", { input: "Pay." }), "Done."]),
+    tools: [clerk.asTool()],
+  });
+  const app = testRuntime();
+  const { id, reviews } = await app.run(boss, "Go.");
+  for (const review of reviews!) {
+    await app.decide(review.id, { decision: "approve", by: "Maya" });
+    await app.resume(boss, id);
+  }
+  const events = await collect(app.events(id));
+  expect(isOver(told(events.slice(0, events.findIndex(({ type }) => type === "RUN_FINISHED") + 1)))).toBe(false);
+
+  const story = told(events);
+  expect(story.steps).toMatchObject([
+    { kind: "turn" },
+    { kind: "wait", reviews, decisions: { size: 2 } },
+    { kind: "turn" },
+  ]);
+  expect((story.steps[0] as Turn).calls[0]!.child).toMatchObject({ agent: "clerk", result: { output: "Paid." } });
+  expect(spansOf(story, story.lastAt).filter(({ depth }) => depth === 1)).toHaveLength(4);
+});
+
+test("each moment of a run goes to one kind of work", () => {
+  const span = (kind: "tool" | "model" | "person", from: number, to: number) => ({
+    kind,
+    from,
+    to,
+    label: "",
+    depth: 0,
+  });
+  const spans = [span("tool", 10, 90), span("tool", 10, 15), span("model", 20, 40), span("person", 40, 80)];
+  expect(sharesOf(spans, 0, 100)).toEqual({ other: 20, tool: 20, model: 20, person: 40 });
+});
