@@ -9,6 +9,7 @@ import { threadKey } from "../engine/open.ts";
 import { lastingBlocks } from "../react/history.ts";
 import type { State } from "../react/state.ts";
 import type { Host } from "./host.ts";
+import { jobsNamed } from "./job-names.ts";
 import { type Filter, filterRules, queryOf } from "./listings.ts";
 import { cancelRun } from "./runs.ts";
 
@@ -47,10 +48,19 @@ export async function deleteThread(host: Host, thread: string, scope = ""): Prom
 }
 
 /** Deletes ended runs with their children. A thread goes only when all of it may. Resolves to how many went. */
-export async function prune({ storage }: Host, options: PruneOptions): Promise<number> {
-  const { olderThanMs, job, agent, dryRun } = options;
-  if (olderThanMs === undefined && job === undefined)
+export async function prune(host: Host, options: PruneOptions): Promise<number> {
+  const { olderThanMs, job, scope = "" } = options;
+  if (olderThanMs === undefined && job === undefined) {
     throw invalidOption('prune() needs "olderThanMs" or "job". To delete every ended run, give olderThanMs: 0.');
+  }
+  let count = 0;
+  for (const each of job === undefined ? [job] : await jobsNamed(host, scope, job))
+    count += await pruneOne(host, { ...options, job: each });
+  return count;
+}
+
+async function pruneOne({ storage }: Host, options: PruneOptions): Promise<number> {
+  const { olderThanMs, job, agent, dryRun } = options;
   const cutoff = Date.now() - (olderThanMs ?? 0);
   const mayGo = (row: RunRow): boolean =>
     row.ended && row.updatedAt <= cutoff && (job ?? row.job) === row.job && (agent ?? row.agent) === row.agent;

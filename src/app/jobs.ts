@@ -1,18 +1,20 @@
 import { ContentIds, idOfRecord } from "../batch/identity.ts";
-import { type Row, schedule, type Ticket } from "../batch/job.ts";
+import { type Row, type Schedule, schedule, type Ticket } from "../batch/job.ts";
+import { type RedisSource, streamOf } from "../batch/redis/source.ts";
 import { finished, type JobTerms, ticketFor } from "../batch/tickets.ts";
 import { messageOf } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
 import { type Json, type JsonObject, toJson } from "../core/json.ts";
 import { either, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
 import type { Reason } from "../core/result.ts";
-import { eachRun } from "../core/store.ts";
+import { jsonOf } from "../core/schema.ts";
 import type { Context } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
 import { jobSizeName } from "../engine/budget.ts";
 import { isName, refusal, storedKey } from "../engine/open.ts";
 import { resultOf } from "./bind.ts";
 import type { Host } from "./host.ts";
+import { currentJob } from "./job-names.ts";
 import {
   type CallOptions,
   callRules,
@@ -22,7 +24,7 @@ import {
   type ScopeOptions,
   scopeRules,
 } from "./run-options.ts";
-import { cancelRun, prepare } from "./runs.ts";
+import { prepare } from "./runs.ts";
 
 /** An array, any other iterable, or an object stream. It is read only as fast as the job goes. */
 export type Records<Item> = Iterable<Item> | AsyncIterable<Item>;
@@ -37,7 +39,7 @@ export interface JobOptions<Item = unknown> extends CallOptions, ScopeOptions {
   /** Records of one key run in order, and share their memory. */
   key?(record: Item): string | number;
   context?: Context | ((record: Item) => Context);
-  /** Runs at once. The default is 4. */
+  /** Runs at once. The default is 4, and 256 on a cluster. */
   concurrency?: number;
   /** The default is `input`. */
   order?: "input" | "completed";
@@ -99,15 +101,17 @@ export class Unreadable {
 export async function* runAll<Item>(
   host: Host,
   agent: object,
-  records: Records<Item>,
+  records: Records<Item> | RedisSource<Item>,
   options: JobOptions<Item>,
 ): AsyncGenerator<Row> {
   host.checkOpen();
   checkAll("runAll()", options, rules);
+  const stream = streamOf(records);
+  if (stream && options.id) throw invalidOption('A record of a Redis stream is known by its entry id. Leave out "id".');
   if (
     typeof records !== "object" ||
     records === null ||
-    !(Symbol.iterator in records || Symbol.asyncIterator in records)
+    !(stream || Symbol.iterator in records || Symbol.asyncIterator in records)
   ) {
     throw invalidOption("runAll() takes its records as an array, an iterable, an async iterable or a stream.");
   }
@@ -115,8 +119,8 @@ export async function* runAll<Item>(
   const { scope = "", budget, jobBudget, onFailure = "record", signal } = options;
   const prepared = await prepare(host, agent, options);
   const { name } = prepared.definition;
-  const job =
-    options.job === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, options.job, options.fresh);
+  const named = options.job ?? (stream && `${name}:${stream.address.name}`);
+  const job = named === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, named, options.fresh);
   if (Array.isArray(records) && records.length > 0)
     await noteJobSize(host, scope, job, Math.min(records.length, options.limit ?? Infinity));
   const priced = budget?.cost !== undefined || jobBudget?.cost !== undefined;
@@ -142,16 +146,17 @@ export async function* runAll<Item>(
   const keyOf = (record: Item): string | undefined =>
     options.key && storedKey(name, checked(options.key(record), "key"));
   let position = 0;
-  async function admit(record: Item): Promise<Ticket> {
+  async function admit(record: Item, entry?: string): Promise<Ticket> {
     const fail = (own: string, input: unknown, message: string): Ticket =>
       finished({ ...refusal(`${job}/${own}`, { code: "invalid_input", message }), input });
     if (record instanceof Unreadable) return fail(`!${record.name}`, record.text, record.problem);
     let known: { input: Json; id?: string; key?: string; context?: JsonObject };
     try {
-      const id = options.id && idOfRecord(job, checked(options.id(record), "id"));
+      const own = entry ?? (options.id && checked(options.id(record), "id"));
+      const id = own === undefined ? undefined : idOfRecord(job, own);
       known = { input: toJson(record), id, key: keyOf(record), context: common ?? contextOf(record) };
     } catch (error) {
-      return fail(`!unnamed-${++position}`, record, messageOf(error));
+      return fail(`!${entry ?? `unnamed-${++position}`}`, record, messageOf(error));
     }
     const { id, ...opening } = known;
     const binding = shared ?? (await binder.bind(prepared, { scope, context: opening.context, priced }));
@@ -177,10 +182,9 @@ export async function* runAll<Item>(
     return true;
   }
 
-  yield* schedule({
-    records: options.limit === undefined ? records : firstOf(records, options.limit),
-    concurrency: options.concurrency ?? 4,
-    inOrder: options.order !== "completed",
+  const plan: Omit<Schedule<Item>, "records"> = {
+    concurrency: options.concurrency ?? (engine.remote ? 256 : 4),
+    inOrder: (options.order ?? (stream?.follow ? "completed" : "input")) === "input",
     keyOf(record) {
       try {
         return record instanceof Unreadable ? undefined : keyOf(record);
@@ -200,6 +204,22 @@ export async function* runAll<Item>(
         signal?.removeEventListener("abort", stop);
       };
     },
+  };
+  const { limit } = options;
+  if (!stream) {
+    const all = records as Records<Item>;
+    return yield* schedule({ ...plan, records: limit === undefined ? all : firstOf(all, limit) });
+  }
+  const { consume } = await import("../batch/redis/consume.ts");
+  yield* consume(stream, {
+    ...plan,
+    ...{ storage: host.storage, scope, name: job, schema: jsonOf(prepared.definition.input), limit },
+    unreadable: (entry, text, problem) => new Unreadable(entry, text, problem),
+    async inputOf(id) {
+      const row = await host.storage.find({ scope, id });
+      return row && (await engine.read(row)).started.input;
+    },
+    notify: (text) => host.notify({ text }),
   });
 }
 
@@ -209,24 +229,6 @@ function checked(value: string | number, what: "id" | "key"): string | number {
   if (!isKey[0](value) || (what === "id" && /\p{Surrogate}/u.test(String(value))))
     throw new Error(`The record's ${what} must be ${isKey[1]}.`);
   return value;
-}
-
-/** The job that a name stands for now. Each fresh start adds one to its number: `march`, `march@2`, and so on. */
-export async function currentJob(host: Host, scope: string, name: string, fresh = false): Promise<string> {
-  const { storage } = host;
-  const counter = `job:${JSON.stringify([scope, name])}`;
-  const read = async (): Promise<string> => {
-    const restarts = ((await storage.value(counter)) as { restarts: number } | undefined)?.restarts;
-    return restarts ? `${name}@${restarts + 1}` : name;
-  };
-  const job = await read();
-  if (!fresh || (await storage.list({ scope, job, limit: 1 })).length === 0) return job;
-  // The old job's unfinished runs would otherwise stand ahead of the new one's on their keys.
-  for await (const row of eachRun(storage, { scope, job, ended: false, newestFirst: true })) {
-    if (row.key !== null) await cancelRun(host, row, "The job was started afresh.");
-  }
-  await storage.commit({ add: [[counter, { restarts: 1 }]] });
-  return read();
 }
 
 /** Records are admitted only as they are reached, so the store would not otherwise know how far a job has to go. */

@@ -7,6 +7,7 @@ import { noUsage, type Usage } from "../core/usage.ts";
 import { findRequest, openRequests } from "../engine/inbox.ts";
 import { isName, threadKey } from "../engine/open.ts";
 import type { Host } from "./host.ts";
+import { currentJob } from "./job-names.ts";
 import type { ScopeOptions } from "./run-options.ts";
 
 export interface Filter extends ScopeOptions {
@@ -80,11 +81,16 @@ export function queryOf({ scope, allScopes, agent, job, thread }: Filter): {
   return { scope: scope ?? (allScopes ? undefined : ""), agent, job, key: thread && threadKey(thread), parent: null };
 }
 
+/** In a listing, the name of a job that was started afresh stands for its latest start. */
+async function currentQueryOf(host: Host, filter: Filter): Promise<ReturnType<typeof queryOf>> {
+  return queryOf({ ...filter, job: filter.job && (await currentJob(host, filter.scope ?? "", filter.job)) });
+}
+
 /** The open requests, oldest run first. */
 export async function listReviews(host: Host, filter: ReviewFilter): Promise<ReviewRequest[]> {
   const { engine, storage } = host;
   const { runId, limit = 100 } = filter;
-  const query = queryOf(filter);
+  const query = await currentQueryOf(host, filter);
   const last = filter.after === undefined ? undefined : (await findRequest(engine, filter.after))?.request;
   let after = last && (await storage.find({ scope: last.scope ?? "", id: last.runId }))?.no;
   let before: number | undefined;
@@ -106,11 +112,12 @@ export async function listReviews(host: Host, filter: ReviewFilter): Promise<Rev
 }
 
 /** The runs that have no parent, newest first. */
-export async function listRuns({ storage }: Host, filter: RunFilter): Promise<RunInfo[]> {
+export async function listRuns(host: Host, filter: RunFilter): Promise<RunInfo[]> {
+  const { storage } = host;
   const { status, after, limit = 100 } = filter;
   const ended = status === "waiting_for_review" || status === "queued" || status === "running" ? false : undefined;
   const rows = await storage.list({
-    ...queryOf(filter),
+    ...(await currentQueryOf(host, filter)),
     status,
     ended,
     before: after ? Number(after) : undefined,

@@ -1,9 +1,10 @@
 // Starting, resuming and cancelling runs.
+import { choicesOf } from "../cluster/submission.ts";
 import { TreadleError } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
 import { type JsonObject, toJson } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
-import type { Result } from "../core/result.ts";
+import { hasEnded, type Result } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
 import { eachRun, type RunRow } from "../core/store.ts";
 import { openRequests, requestCancel } from "../engine/inbox.ts";
@@ -13,6 +14,7 @@ import { type Opened, openRun, refusal, storedKey, threadKey } from "../engine/o
 import { settle } from "../engine/settle.ts";
 import { readSeed } from "../prompts/seed.ts";
 import { type Prepared, resultOf } from "./bind.ts";
+import type { Definition } from "./definition.ts";
 import type { Host } from "./host.ts";
 import type { ResumeOptions, RunOptions } from "./run-options.ts";
 
@@ -29,6 +31,8 @@ export async function prepare(
   { model, sampling, fileRoot }: ResumeOptions,
 ): Promise<Prepared> {
   const call = { model, sampling, fileRoot };
+  // What cannot be sent to a cluster is refused before anything is stored.
+  if (host.engine.remote) choicesOf(call);
   const prepared = await host.binder.prepare(agent, call);
   host.known.set(prepared.definition.name, { agent, call });
   return prepared;
@@ -45,8 +49,8 @@ export async function launch(host: Host, agent: object, given: unknown, options:
     thread !== undefined || options.key !== undefined ? host.nextTurn(`${scope}\0${thread ?? options.key}`) : undefined;
   try {
     const prepared = await prepare(host, agent, options);
-    const { name, input: schema } = prepared.definition;
-    if (Array.isArray(given) && jsonOf(schema).type === "object") {
+    const { name } = prepared.definition;
+    if (Array.isArray(given) && takesRecord(prepared.definition)) {
       throw invalidOption(
         `The agent "${name}" takes one record, and was given a list. To run it over each of them, use runtime().runAll(agent, records).`,
       );
@@ -63,6 +67,10 @@ export async function launch(host: Host, agent: object, given: unknown, options:
   } finally {
     turn?.pass();
   }
+}
+
+function takesRecord({ input, fields }: Definition): boolean {
+  return input ? jsonOf(input).type === "object" : fields().placeholders.some((name) => name !== "input");
 }
 
 async function supersede(host: Host, { scope, key, no }: RunRow): Promise<void> {
@@ -124,10 +132,6 @@ export async function resume(host: Host, launched: Launched): Promise<Result> {
     ended = (await settle(host.engine, next, { binding: launched.terms.binding })).ended !== undefined;
   }
   return result;
-}
-
-export function hasEnded(result: Result): boolean {
-  return result.status === "failed" ? !result.resumable : ["completed", "stopped", "cancelled"].includes(result.status);
 }
 
 /** Resolves when the run has ended, whichever process has it. */

@@ -1,9 +1,12 @@
 import { statSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { definitionOf } from "../app/agent.ts";
-import { currentJob, type JobOptions, noteJobSize, Unreadable } from "../app/jobs.ts";
+import { currentJob } from "../app/job-names.ts";
+import { type JobOptions, noteJobSize, Unreadable } from "../app/jobs.ts";
 import { hostOf, type Runtime } from "../app/runtime.ts";
 import { openRecords, type RecordFile } from "../batch/records/read.ts";
+import { addressOf, isRedisUrl } from "../batch/redis/address.ts";
+import { redisSource } from "../batch/redis/source.ts";
 import { TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
@@ -15,6 +18,7 @@ import { EXIT, exitCodeOf, onInterrupt } from "./exit.ts";
 import { type AgentFlags, callOf, sameStore, storePath, withRuntime } from "./flags.ts";
 import { fieldNames, recordsOf } from "./inputs.ts";
 import type { Loaded } from "./load.ts";
+import { peekAt } from "./redis.ts";
 import { outputFor, rowOf } from "./results.ts";
 import { screen } from "./screen.ts";
 import { Tally } from "./tally.ts";
@@ -78,7 +82,8 @@ function defaultName(agentPath: string, { agent }: Loaded, source: string, flags
     const way = relative(base, resolve(path));
     return (way.startsWith("..") ? resolve(path) : way).replaceAll("\\", "/");
   };
-  return `${definitionOf(agent).options.name ?? fromBase(agentPath)}:${source === "-" ? "stdin" : fromBase(source)}`;
+  const records = source === "-" ? "stdin" : isRedisUrl(source) ? addressOf(source).name : fromBase(source);
+  return `${definitionOf(agent).options.name ?? fromBase(agentPath)}:${records}`;
 }
 
 async function open(
@@ -98,7 +103,10 @@ async function open(
 }
 
 async function showFirstPrompt(job: Job): Promise<number> {
-  for await (const record of (await open(job)).records) {
+  const records = isRedisUrl(job.source)
+    ? peekAt(job.source, definitionOf(job.loaded.agent))
+    : (await open(job)).records;
+  for await (const record of records) {
     if (record instanceof Unreadable) continue;
     await dryRun(job.loaded, record, {
       fileRoot: job.flags.fileRoot,
@@ -113,12 +121,14 @@ async function showFirstPrompt(job: Job): Promise<number> {
 async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<Tally> {
   const { loaded, source, flags, name } = job;
   const { fresh, concurrency, onFailure, retryFailed, limit, context, budget, jobBudget, scope } = flags;
-  const { file, records } = await open(job, flags.follow ? interrupted : undefined);
+  const { file, records } = isRedisUrl(source)
+    ? { file: undefined, records: redisSource<unknown>(source, { follow: flags.follow }) }
+    : await open(job, flags.follow ? interrupted : undefined);
   const output = await outputFor(
     definitionOf(loaded.agent),
     flags,
     source === "-" ? [job.agentPath] : [job.agentPath, source],
-    file.columns,
+    file?.columns,
   );
   const field = (column: string | undefined): JobOptions["id"] =>
     column === undefined ? undefined : (record) => (isObject(record) ? record[column] : undefined) as string;
@@ -135,11 +145,11 @@ async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<T
     },
   };
 
-  if (screen.isTerminal) {
+  if (screen.isTerminal && file) {
     const counting = limit === undefined ? file.count().catch(() => undefined) : Promise.resolve(limit);
     counting.then((total) => Object.assign(tally, { total }));
   }
-  const sizing = setTimeout(() => noteSize(app, job, file).catch(() => {}), LONG_JOB_MS);
+  const sizing = setTimeout(() => file && noteSize(app, job, file).catch(() => {}), LONG_JOB_MS);
   const redraw = screen.isTerminal ? setInterval(() => tally.draw(), REDRAW_MS) : undefined;
   const sharesScreen = !flags.out && process.stdout.isTTY;
   let written = false;
@@ -170,8 +180,7 @@ async function noteSize(app: Runtime, { name, flags }: Job, file: RecordFile): P
 }
 
 async function askInPlace(app: Runtime, { name, flags }: Job, interrupted: AbortSignal): Promise<boolean> {
-  const job = await currentJob(hostOf(app), flags.scope ?? "", name);
   const keyboard = new Keyboard(interrupted);
-  const requests = await app.reviews({ job, scope: flags.scope });
+  const requests = await app.reviews({ job: name, scope: flags.scope });
   return (await askAbout(app, keyboard, requests).finally(() => keyboard.close())) > 0;
 }

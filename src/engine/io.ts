@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { DeltaBody, RunEvent } from "../core/events.ts";
 import type { Fact, Started } from "../core/facts.ts";
 import { randomId } from "../core/ids.ts";
@@ -24,6 +25,8 @@ export interface Terms {
   /** Streams the model's replies even before anyone listens. */
   watched?: boolean;
   parent?: { io: RunIo; callId: string };
+  /** Once it aborts nothing new starts, and when all has settled the run is put down as still running. */
+  slice?: AbortSignal;
 }
 
 /** A claimed run, as its commands see it. */
@@ -51,6 +54,8 @@ export class RunIo implements Io {
     this.started = log.started;
     this.given = terms.given;
     this.state = log.state;
+    // Any number of calls may listen at once.
+    setMaxListeners(0, this.#cancel.signal, this.#stop.signal);
   }
 
   get budget(): Budget | undefined {

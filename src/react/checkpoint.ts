@@ -4,8 +4,9 @@ import type { Verdict } from "../core/result.ts";
 import { clip } from "../core/text.ts";
 import { estimateText } from "../models/tokens.ts";
 import { failWith, withModels } from "./ask.ts";
+import { makeRoom } from "./compact.ts";
 import { consult } from "./consult.ts";
-import { makeRoom, transcriptOf } from "./context.ts";
+import { transcriptOf } from "./context.ts";
 import type { Session, Speaker } from "./session.ts";
 
 const KINDS = ["progress", "partial", "stalled", "done"] as const;

@@ -13,7 +13,7 @@ import type { Session } from "./session.ts";
 export async function prompt({ io, script, state, scrub }: Session): Promise<void> {
   try {
     const input = scrub(await validated(script, state.input, io.given));
-    const prompted = promptedBy(script, input, state.input);
+    const prompted = scrub(promptedBy(script, input, state.input) as Prompted & Json);
     const files = script.files.length > 0 ? await filesOf(script, input) : [];
     if (files.length > 0) prompted.files = files.map((file) => keepFile(io, file));
     if (script.steps) prompted.steps = script.steps;

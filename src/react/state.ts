@@ -59,8 +59,8 @@ export interface State {
   progress: Progress;
   todos: Todo[];
   compaction?: Compacted;
-  /** The provider's tokens for each one that we estimate. */
-  calibration: number;
+  /** The provider counts `factor` tokens for each that we estimate, and `offset` more. */
+  calibration: { factor: number; offset: number };
   overflows: Map<string, { estimate: number; window?: number }>;
   protocols: Map<string, Protocol>;
   takeNoFiles: Set<string>;
@@ -83,7 +83,7 @@ export function start(): State {
     advisedAt: 0,
     progress: newProgress(),
     todos: [],
-    calibration: 1,
+    calibration: { factor: 1, offset: 0 },
     overflows: new Map(),
     protocols: new Map(),
     takeNoFiles: new Set(),
@@ -201,9 +201,7 @@ function foldReply(state: State, reply: Stamped<Replied>, position: number): voi
   state.asked = undefined;
   state.turns.push(turn);
   state.entries.push({ kind: "turn", position, turn });
-  // A count far below ours is not believed: some servers leave cached tokens out.
-  const ratio = reply.charge.inputTokens / Math.max(1, estimate);
-  if (!reply.charge.estimated && ratio >= 0.4) state.calibration = ratio;
+  if (!reply.charge.estimated) calibrate(state, reply.charge.inputTokens, estimate);
   if (state.answerTries !== undefined) state.answerTries++;
 
   if (calls.length > 0) state.round = turn;
@@ -211,6 +209,15 @@ function foldReply(state: State, reply: Stamped<Replied>, position: number): voi
   else state.proposal = turn;
   state.strikes = turn.verdict ? state.strikes + 1 : 0;
   if (reply.problem) say(state, "feedback", reply.problem, position + 0.5);
+}
+
+/**
+ * A count far below ours is not believed, since some servers leave cached tokens out. One far above is mostly the
+ * provider's own additions, which do not grow with the history.
+ */
+function calibrate(state: State, counted: number, estimate: number): void {
+  const factor = Math.min(2, counted / Math.max(1, estimate));
+  if (factor >= 0.4) state.calibration = { factor, offset: Math.max(0, counted - factor * estimate) };
 }
 
 function foldRound(state: State, call: Call): void {

@@ -33,6 +33,8 @@ interface Entry {
 
 const within = (scope: string, name: string): string => `${scope}\0${name}`;
 
+const groupsOf = ({ key, parent }: RunRow): (string | number)[] => [key, parent].filter((group) => group !== null);
+
 class MemoryStorage implements Storage {
   readonly owner = "memory";
   readonly #runs = new Map<number, Entry>();
@@ -40,6 +42,8 @@ class MemoryStorage implements Storage {
   readonly #byId = new Map<string, Entry>();
   /** The unended runs of each key, oldest first. */
   readonly #queues = new Map<string, Set<Entry>>();
+  /** The runs of each key, and the children of each run's number. */
+  readonly #groups = new Map<string | number, Set<Entry>>();
   readonly #values = new Map<string, Json>();
   readonly #keepers = new Map<string, number>();
   readonly #watchers = new Watchers();
@@ -54,6 +58,8 @@ class MemoryStorage implements Storage {
     this.#runs.set(row.no, entry);
     this.#unended.add(entry);
     this.#byId.set(within(run.scope, run.id), entry);
+    for (const group of groupsOf(row))
+      this.#groups.set(group, (this.#groups.get(group) ?? new Set<Entry>()).add(entry));
     if (run.key !== null) {
       const key = within(run.scope, run.key);
       this.#queues.set(key, (this.#queues.get(key) ?? new Set<Entry>()).add(entry));
@@ -130,8 +136,7 @@ class MemoryStorage implements Storage {
 
   async list(query: RunQuery): Promise<RunRow[]> {
     const rows: RunRow[] = [];
-    const onlyUnended = query.ended === false || query.waking || query.unread;
-    for (const { row } of onlyUnended ? this.#unended : this.#runs.values()) if (matches(row, query)) rows.push(row);
+    for (const { row } of this.#candidates(query)) if (matches(row, query)) rows.push(row);
     if (query.waking) rows.sort((a, b) => (a.wakeAt ?? 0) - (b.wakeAt ?? 0));
     if (query.newestFirst) rows.reverse();
     return rows.slice(0, query.limit).map((row) => ({ ...row }));
@@ -152,6 +157,9 @@ class MemoryStorage implements Storage {
       this.#runs.delete(entry.row.no);
       this.#byId.delete(within(entry.row.scope, entry.row.id));
       this.#dequeue(entry);
+      for (const group of groupsOf(entry.row)) {
+        if (this.#groups.get(group)?.delete(entry) && this.#groups.get(group)?.size === 0) this.#groups.delete(group);
+      }
       for (const name of entry.kept) this.#letGo(name);
       this.#watchers.notify(entry.row.no, false);
     }
@@ -159,6 +167,12 @@ class MemoryStorage implements Storage {
   }
 
   async close(): Promise<void> {}
+
+  #candidates({ key, parent, ended, waking, unread }: RunQuery): Iterable<Entry> {
+    const group = key ?? parent ?? undefined;
+    if (group !== undefined) return this.#groups.get(group) ?? [];
+    return ended === false || waking || unread ? this.#unended : this.#runs.values();
+  }
 
   #dequeue(entry: Entry): void {
     this.#unended.delete(entry);

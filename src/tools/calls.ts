@@ -96,12 +96,14 @@ export interface Calls {
   reads: Map<string, Map<string, Call>>;
   /** The version last seen of each target. */
   inspected: Map<string, string | undefined>;
+  /** The turn that first read that version. The model had not seen it when it wrote that turn's other calls. */
+  firstReadIn: Map<string, string>;
 }
 
 export type CallCommand = { type: "call"; id: string; call: Call; screenOnly: boolean };
 
 export function noCalls(): Calls {
-  return { open: new Map(), started: [], reads: new Map(), inspected: new Map() };
+  return { open: new Map(), started: [], reads: new Map(), inspected: new Map(), firstReadIn: new Map() };
 }
 
 export function openCall(calls: Calls, request: CallRequest, turnId: string): Call {
@@ -204,8 +206,10 @@ function settle(calls: Calls, call: Call, observation: Stamped<Observation>): vo
   if (observation.error === "not_inspected") calls.reads.clear();
   if (observation.error) return;
   for (const target of observation.inspected ?? []) {
-    if (typeof target === "string") calls.inspected.set(target, undefined);
-    else calls.inspected.set(target.name, target.version);
+    const { name, version } = typeof target === "string" ? { name: target, version: undefined } : target;
+    const isNews = !calls.inspected.has(name) || calls.inspected.get(name) !== version;
+    if (isNews && call.effect === "read") calls.firstReadIn.set(name, call.turnId);
+    calls.inspected.set(name, version);
   }
   if (call.effect === "read")
     calls.reads.set(call.name, (calls.reads.get(call.name) ?? new Map()).set(keyOf(call), call));

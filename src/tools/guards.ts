@@ -42,10 +42,11 @@ export async function checkBefore(
         `Not run again: you already have this in the result of ${named}, above. Use that result.`,
       );
     }
-    const unseen =
-      requiresInspection &&
-      [(await requiresInspection(args, run)) ?? []].flat().find((target) => !wasSeen(setting, target));
-    if (unseen) return failure("not_inspected", scrub(inspectFirst(setting, tool, unseen)));
+    for (const target of requiresInspection ? [(await requiresInspection(args, run)) ?? []].flat() : []) {
+      const why = whyUnseen(setting, call, target);
+      if (why)
+        return failure("not_inspected", scrub(`${tool.name} did not run: ${why}, then call ${tool.name} again.`));
+    }
     return (typeof requiresReview === "function" ? await requiresReview(args, run) : requiresReview) ? "review" : "run";
   } catch (error) {
     return deny(messageOf(error));
@@ -66,14 +67,13 @@ async function repeated({ calls, inView }: Setting, call: Call, tool: Tool, args
   return undefined;
 }
 
-function wasSeen({ calls }: Setting, target: Target): boolean {
-  return typeof target === "string" ? calls.inspected.has(target) : calls.inspected.get(target.name) === target.version;
-}
-
-function inspectFirst({ calls }: Setting, tool: Tool, target: Target): string {
+function whyUnseen({ calls, inView }: Setting, call: Call, target: Target): string | undefined {
   const name = typeof target === "string" ? target : target.name;
-  const why = calls.inspected.has(name) ? `${name} has changed since you read it` : `you have not read ${name} yet`;
-  return `${tool.name} did not run: ${why}. Read it first, then call ${tool.name} again.`;
+  if (!calls.inspected.has(name)) return `you have not read ${name} yet. Read it first`;
+  if (typeof target !== "string" && calls.inspected.get(name) !== target.version)
+    return `${name} has changed since you read it. Read it first`;
+  const blind = inView !== undefined && calls.firstReadIn.get(name) === call.turnId;
+  return blind ? `you wrote this call before you had seen ${name}. Look at what you read` : undefined;
 }
 
 export async function checkAfter({ guards, run, scrub }: Setting, call: Call, returned: Json): Promise<Observation> {

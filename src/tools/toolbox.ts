@@ -26,18 +26,22 @@ export class Toolbox {
   readonly #extended = new Map<Tool, Toolbox>();
 
   constructor(offers: readonly Offer[]) {
-    const origins = new Map<string, string>();
+    const known = new Map<string, { tool: Tool; origin: string }>();
+    const note = (tool: Tool, origin: string): void => {
+      const other = known.get(tool.name) ?? { tool, origin };
+      known.set(tool.name, other);
+      if (other.tool === tool) return;
+      throw new TreadleError(
+        "duplicate_tool",
+        `Two tools are named "${tool.name}": one from ${other.origin} and one from ${origin}. Rename or leave out one of them.`,
+      );
+    };
     for (const { origin, tools } of offers) {
       for (const tool of tools) {
-        const known = this.#byName.get(tool.name);
-        if (known && known !== tool) {
-          throw new TreadleError(
-            "duplicate_tool",
-            `Two tools are named "${tool.name}": one from ${origins.get(tool.name)} and one from ${origin}. Rename or leave out one of them.`,
-          );
-        }
+        note(tool, origin);
         this.#byName.set(tool.name, tool);
-        origins.set(tool.name, origin);
+        // Guards and reviews know a tool by its name, behind a hub too.
+        if (isFront(tool)) for (const inner of tool.behind.tools()) note(inner, `"${tool.name}"`);
       }
     }
     this.#offers = offers;

@@ -216,6 +216,25 @@ describe("an overflow that the provider reports", () => {
   });
 });
 
+test("use of the window is corrected by reported usage, whose fixed part is not multiplied", async () => {
+  const compactions = async (extra: number) => {
+    let n = 0;
+    const model = scriptedModel(
+      (request) => ({
+        ...(n < 6 && !isSummary(request) ? call("step", { n: ++n }) : { text: "done" }),
+        usage: { inputTokens: sizeOf(request) + extra, outputTokens: 1 },
+      }),
+      { contextWindow: 8000 },
+    );
+    const events = await collect(
+      reactAgent({ model, tools: [spy("step", { run: () => "word ".repeat(400) })] }).stream("go"),
+    );
+    expect(events.at(-1)).toMatchObject({ result: { output: "done" } });
+    return events.some((event) => event.type === "CONTEXT_WINDOW_STATUS_UPDATED" && event.compactedFrom);
+  };
+  expect([await compactions(600), await compactions(4500)]).toEqual([false, true]);
+});
+
 describe("guardrails", () => {
   const run = async (tools: any[], replies: any[], options = {}) => {
     const model = scriptedModel([...replies, "ok"]);
@@ -260,6 +279,13 @@ describe("guardrails", () => {
       [call("cancel", { id: 1 }), call("look", { id: 1 }), call("cancel", { id: 1 }), call("cancel", { id: 2 })],
     );
     expect([seen[0], cancel.runs]).toEqual([expect.stringContaining("you have not read order 1"), [{ id: 1 }]]);
+  });
+
+  test("a read in the same reply is no inspection", async () => {
+    const look = spy("look", { effect: "read", run: (_, ctx) => ctx.markInspected("the order") });
+    const cancel = spy("cancel", { requiresInspection: () => "the order" });
+    const seen = await run([look, cancel], [{ calls: [{ name: "look" }, { name: "cancel" }] }, call("cancel")]);
+    expect(seen.slice(1)).toEqual([expect.stringContaining("before you had seen the order"), "cancel done"]);
   });
 
   test("users' guards deny before a call, replace or withhold after it, and deny by throwing", async () => {

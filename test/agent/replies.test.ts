@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
-import { openaiCompatible, reactAgent, TreadleError, tool } from "treadle";
+import { openaiCompatible, reactAgent, sqlite, TreadleError, tool } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { call, collect, expectValidHistory, lastText, spy, testRuntime } from "../support/agents.ts";
 import { chatServer } from "../support/chat-server.ts";
+import { folderWith } from "../support/folders.ts";
 import { ROOT } from "../support/processes.ts";
 import { jsonLines } from "../support/shared-data.ts";
 
@@ -204,6 +205,20 @@ describe("a provider's failure", () => {
     );
     expect(told).toEqual(["Ha", "withdrawn", "Whole"]);
   });
+});
+
+test("reasoning signatures survive storage and resume", async () => {
+  const path = `${folderWith()}/runs.db`;
+  const content = [{ type: "reasoning" as const, text: "", meta: { anthropic: { signature: "sig+/=" } } }];
+  const meta = { google: { thoughtSignature: "abc" } };
+  const later = scriptedModel(["done"]);
+  const signing = { name: "m", generate: async () => ({ content, calls: [{ name: "pay", arguments: {}, meta }] }) };
+  const agent = reactAgent({ tools: [spy("pay", { requiresReview: true })] });
+  const { id, reviews } = await testRuntime({ store: sqlite(path) }).run(agent, "go", { model: signing });
+  const app = testRuntime({ store: sqlite(path) });
+  await app.decide(reviews![0]!.id, { decision: "approve" });
+  await app.resume(agent, id, { model: later });
+  expect(later.requests[0]!.messages[1]).toMatchObject({ content, calls: [{ meta }] });
 });
 
 describe("planning alone", () => {

@@ -78,6 +78,12 @@ describe("runAll", () => {
     ]);
   });
 
+  test("lists a job's latest start under its name, and prunes all its starts", async () => {
+    const [agent, app] = [reactAgent({ model: echo() }), testRuntime()];
+    for (const records of [["a", "b"], ["c"]]) await collect(app.runAll(agent, records, { job: "j", fresh: true }));
+    expect([(await app.runs({ job: "j" })).map(({ job }) => job), await app.prune({ job: "j" })]).toEqual([["j@2"], 3]);
+  });
+
   test("fails a record whose id is missing, or is known with other content", async () => {
     const [agent, app] = [reactAgent({ model: echo(), prompt: "{text}" }), testRuntime()];
     const pass = (text: string, more = {}) =>

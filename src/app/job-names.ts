@@ -1,0 +1,24 @@
+// Each fresh start of a job adds one to its number: `march`, `march@2`, and so on.
+import { eachRun } from "../core/store.ts";
+import type { Host } from "./host.ts";
+import { cancelRun } from "./runs.ts";
+
+const counterOf = (scope: string, name: string): string => `job:${JSON.stringify([scope, name])}`;
+
+/** Every job that a name has stood for, the current one last. */
+export async function jobsNamed({ storage }: Host, scope: string, name: string): Promise<string[]> {
+  const { restarts = 0 } = ((await storage.value(counterOf(scope, name))) ?? {}) as { restarts?: number };
+  return [name, ...Array.from({ length: restarts }, (_, index) => `${name}@${index + 2}`)];
+}
+
+export async function currentJob(host: Host, scope: string, name: string, fresh = false): Promise<string> {
+  const { storage } = host;
+  const job = (await jobsNamed(host, scope, name)).pop() as string;
+  if (!fresh || (await storage.list({ scope, job, limit: 1 })).length === 0) return job;
+  // The old job's unfinished runs would otherwise stand ahead of the new one's on their keys.
+  for await (const row of eachRun(storage, { scope, job, ended: false, newestFirst: true })) {
+    if (row.key !== null) await cancelRun(host, row, "The job was started afresh.");
+  }
+  await storage.commit({ add: [[counterOf(scope, name), { restarts: 1 }]] });
+  return currentJob(host, scope, name);
+}
