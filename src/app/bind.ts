@@ -28,6 +28,7 @@ export interface Prepared {
   definition: Definition;
   assembly: Assembly;
   version: string;
+  call: CallOptions;
   /** Its own secrets and those of the agents that it calls. */
   declared: Map<string, string>;
   /** Those agents, as far as they are known before the run. */
@@ -110,7 +111,8 @@ export class Binder {
     for (const child of called.filter((each) => each !== agent && !above.includes(each))) {
       for (const [name, owner] of (await prepareChild(child)).declared) declared.set(name, owner);
     }
-    return { definition, assembly, version: fingerprint(toJson(assembly.essence())), declared, children, prepareChild };
+    const version = fingerprint(toJson(assembly.essence()));
+    return { definition, assembly, version, call, declared, children, prepareChild };
   }
 
   /** Throws if a secret or a price is missing. `inherited` are the secrets of the runs above, to be kept out too. */
@@ -143,6 +145,7 @@ export class Binder {
       name: definition.name,
       program: definition.program,
       version: prepared.version,
+      call: prepared.call,
       budget,
       scrub: scrubberFor(first.values),
       child: async (agent, { started, run }) => {

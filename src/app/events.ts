@@ -37,6 +37,7 @@ export async function* eventsOf(
     await new Promise(setImmediate);
     if (engine.local.advancing.has(row.no)) return false;
     const now = await host.storage.find(row.no);
+    if (engine.remote && now && now.posted > now.taken) return false;
     return !now || (now.status === "failed" && now.length === log.length);
   };
   const feed = new Feed(engine, row, isOver);

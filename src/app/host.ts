@@ -1,4 +1,5 @@
 import { actionsReader } from "../actions/reader.ts";
+import { Cluster } from "../cluster/remote.ts";
 import { messageOf, TreadleError } from "../core/errors.ts";
 import type { Notice } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
@@ -30,6 +31,7 @@ export class Host {
     this.storage = storageOf(options.store ?? memory());
     this.engine = new Engine(this.storage, READERS);
     this.notify = options.onNotice ?? noticePrinter((line) => process.stderr.write(`${line}\n`));
+    if (options.cluster) this.engine.remote = new Cluster(this.engine, options.cluster, this.notify);
     this.binder = new Binder(options, this.notify);
     for (const agent of options.agents ?? []) this.known.set(agent.name, { agent, call: {} });
   }

@@ -1,5 +1,6 @@
+import type { ClusterOptions } from "../cluster/restate.ts";
 import type { Notice } from "../core/model.ts";
-import { is, type Rules } from "../core/options.ts";
+import { either, is, type Rules } from "../core/options.ts";
 import { isStore, type Store } from "../core/store.ts";
 import type { Awaitable, Context, Deps, Guard } from "../core/tool.ts";
 import type { Price } from "../core/usage.ts";
@@ -12,6 +13,8 @@ import type { SecretResolver } from "./secrets.ts";
 export interface RuntimeOptions {
   /** The default is `memory()`. */
   store?: Store;
+  /** Restate's ingress. Runs are then advanced by `treadle worker`, on the same PostgreSQL store, and not here. */
+  cluster?: string | ClusterOptions;
   /** For agents that have none. */
   model?: ModelOption;
   resources?: Resources;
@@ -33,6 +36,7 @@ export interface RuntimeOptions {
 
 export const runtimeRules: Rules<RuntimeOptions> = {
   store: [isStore, "a store, such as sqlite(path) or memory()"],
+  cluster: either(is.name, is.object),
   model: commonRules.model,
   resources: is.object,
   deps: is.function,

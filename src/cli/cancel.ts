@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { EXIT } from "./exit.ts";
-import { type StoreFlags, withExistingStore, withStoreFlags } from "./flags.ts";
+import { type StoreFlags, withClusterFlag, withExistingStore, withStoreFlags } from "./flags.ts";
 import { print } from "./screen.ts";
 
 export function registerCancel(program: Command): void {
@@ -9,7 +9,7 @@ export function registerCancel(program: Command): void {
     .description("cancel runs, whichever process has them")
     .argument("<ids...>")
     .option("--reason <text>", "is stored with the run");
-  withStoreFlags(command).action((ids: string[], flags: StoreFlags & { reason?: string }) =>
+  withClusterFlag(withStoreFlags(command)).action((ids: string[], flags: StoreFlags & { reason?: string }) =>
     withExistingStore(flags, async (app) => {
       for (const id of ids) {
         const { status } = await app.cancel(id, { scope: flags.scope, reason: flags.reason });

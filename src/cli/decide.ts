@@ -6,7 +6,7 @@ import { DECISIONS, type Decision } from "../core/review.ts";
 import { findRequest } from "../engine/inbox.ts";
 import { currentUser } from "./ask.ts";
 import { EXIT } from "./exit.ts";
-import { jsonObject, type StoreFlags, sameStore, withExistingStore, withStoreFlags } from "./flags.ts";
+import { jsonObject, type StoreFlags, sameStore, withClusterFlag, withExistingStore, withStoreFlags } from "./flags.ts";
 import { print, quoted, screen } from "./screen.ts";
 
 type Flags = StoreFlags & { by?: string; reason?: string; message?: string; args?: object; result?: unknown };
@@ -14,7 +14,9 @@ type Flags = StoreFlags & { by?: string; reason?: string; message?: string; args
 export function registerDecide(program: Command): void {
   const deciding = (name: string, description: string): Command =>
     withStoreFlags(
-      program.command(name).description(description).argument("<request>", "its id, from treadle reviews"),
+      withClusterFlag(
+        program.command(name).description(description).argument("<request>", "its id, from treadle reviews"),
+      ),
     ).option("--by <name>", "who decides (default: your user name)");
   deciding("approve", "approve a request")
     .option("--message <text>", "for an agent that paused at a limit")
@@ -32,7 +34,7 @@ export function registerDecide(program: Command): void {
 }
 
 function decide(id: string, word: string, flags: Flags): Promise<void> {
-  const { store: _, scope, by = currentUser(), ...rest } = flags;
+  const { store: _, restate, scope, by = currentUser(), ...rest } = flags;
   return withExistingStore(flags, async (app) => {
     const { request } = (await findRequest(hostOf(app).engine, id)) ?? {};
     if (!request || (scope !== undefined && request.scope !== scope)) {
@@ -50,6 +52,7 @@ function decide(id: string, word: string, flags: Flags): Promise<void> {
     }
     print(outcome);
     if (outcome !== "applied") process.exitCode = EXIT.incomplete;
+    else if (restate) screen.line(`The cluster goes on with ${quoted(request.runId)}.`);
     else
       screen.line(
         `To go on, run its job again, or: treadle resume AGENT ${quoted(request.runId)}${sameStore({ ...flags, scope: request.scope })}`,

@@ -23,7 +23,7 @@ export async function dryRun({ agent, options }: Loaded, input: unknown, given: 
   };
   const prices = { [model.name]: { input: 0, output: 0 } };
   const secrets = options.secrets ?? ((name: string) => process.env[name] || "(not set)");
-  const app = runtime({ ...options, store: undefined, secrets, prices });
+  const app = runtime({ ...options, store: undefined, cluster: undefined, secrets, prices });
   const result = await app.run(agent, input, { ...given, model }).finally(() => app.close());
   if (!seen) throw new TreadleError("bad_input", result.reason?.message ?? "The run made no request.");
   if (seen.system) print(`[system]\n${seen.system}\n`);

@@ -13,6 +13,18 @@ export function exitCodeOf(statuses: Iterable<Status>): number {
 
 /** The first Ctrl-C starts nothing more, and lets running tools settle. The second exits. */
 export function onInterrupt(app: Runtime): AbortSignal {
+  const { engine } = hostOf(app);
+  const signal = onStopSignal(
+    engine.remote
+      ? "Stopping. The runs that the cluster already has go on there."
+      : "Stopping once the running tools have settled. Press Ctrl-C again to exit now.",
+  );
+  signal.addEventListener("abort", () => engine.drain());
+  return signal;
+}
+
+/** Aborts at the first SIGINT or SIGTERM. The second exits. */
+export function onStopSignal(message: string): AbortSignal {
   const controller = new AbortController();
   let firstAt = 0;
   const interrupt = (): void => {
@@ -20,9 +32,8 @@ export function onInterrupt(app: Runtime): AbortSignal {
     if (firstAt > 0 && Date.now() - firstAt > 50) process.exit(EXIT.interrupted);
     if (firstAt > 0) return;
     firstAt = Date.now();
-    screen.line("Stopping once the running tools have settled. Press Ctrl-C again to exit now.", "yellow");
+    screen.line(message, "yellow");
     controller.abort();
-    hostOf(app).engine.drain();
   };
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
   return controller.signal;

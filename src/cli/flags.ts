@@ -1,6 +1,6 @@
 // The flags that several commands share, and what they come to.
 import { existsSync } from "node:fs";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ModelOption } from "../app/model-option.ts";
 import type { CallOptions } from "../app/run-options.ts";
 import { type Runtime, runtime } from "../app/runtime.ts";
@@ -22,6 +22,7 @@ const DEFAULT_STORE = ".treadle/runs.db";
 export interface StoreFlags {
   store?: string;
   scope?: string;
+  restate?: string;
 }
 
 export interface AgentFlags extends StoreFlags {
@@ -32,20 +33,30 @@ export interface AgentFlags extends StoreFlags {
   ask: boolean;
 }
 
+export function withStoreFlag(command: Command): Command {
+  return command.option(
+    "--store <path>",
+    `a SQLite file, a postgres:// URL or "memory" (default: TREADLE_STORE, or ${DEFAULT_STORE})`,
+  );
+}
+
 export function withStoreFlags(command: Command): Command {
+  return withStoreFlag(command).option("--scope <name>", "the tenant");
+}
+
+export function withClusterFlag(command: Command): Command {
+  return command.addOption(new Option("--restate <url>", "the ingress of a cluster's Restate").env("TREADLE_RESTATE"));
+}
+
+export function withCallFlags(command: Command): Command {
   return command
-    .option(
-      "--store <path>",
-      `a SQLite file, a postgres:// URL or "memory" (default: TREADLE_STORE, or ${DEFAULT_STORE})`,
-    )
-    .option("--scope <name>", "the tenant");
+    .option("--model <model>", 'such as "local", "ollama:qwen3:8b", a resource\'s name, or a set-up as JSON')
+    .option("--base-url <url>", "an OpenAI-compatible server; its key is read from TREADLE_API_KEY")
+    .option("--file-root <folder>", "where the files that records name must lie");
 }
 
 export function withAgentFlags(command: Command): Command {
-  return withStoreFlags(command)
-    .option("--model <model>", 'such as "local", "ollama:qwen3:8b", a resource\'s name, or a set-up as JSON')
-    .option("--base-url <url>", "an OpenAI-compatible server; its key is read from TREADLE_API_KEY")
-    .option("--file-root <folder>", "where the files that records name must lie")
+  return withCallFlags(withClusterFlag(withStoreFlags(command)))
     .option("--budget <limits>", "for each run, such as tokens=50000,cost=0.5,toolCalls=20,activeMs=60000", budget)
     .option("--no-ask", "leave reviews for later, even at a terminal");
 }
@@ -62,14 +73,19 @@ function storeOf(flags: StoreFlags): Store {
   return path === "memory" || path === ":memory:" ? memory() : sqlite(path);
 }
 
+/** `options` are those of the agent's module. */
+export function storeFor(flags: StoreFlags, options: RuntimeOptions): Store {
+  return flags.store === undefined && options.store ? options.store : storeOf(flags);
+}
+
 /** Opens a runtime for the length of a command. `options` are those of the agent's module. */
 export async function withRuntime<T>(
   flags: StoreFlags,
   options: RuntimeOptions,
   use: (app: Runtime) => Promise<T>,
 ): Promise<T> {
-  const store = flags.store === undefined && options.store ? options.store : storeOf(flags);
-  const app = runtime({ onNotice: screen.notice, ...options, store });
+  const cluster = flags.restate || options.cluster;
+  const app = runtime({ onNotice: screen.notice, ...options, store: storeFor(flags, options), cluster });
   try {
     return await use(app);
   } finally {

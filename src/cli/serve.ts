@@ -73,7 +73,7 @@ async function serve(paths: string[], flags: ServeFlags): Promise<void> {
 }
 
 /** The agents share one runtime. Resources and prices add up, and any other option has to be the same wherever it is given. */
-function merged(loaded: readonly Loaded[], paths: readonly string[]): RuntimeOptions {
+export function merged(loaded: readonly Loaded[], paths: readonly string[]): RuntimeOptions {
   const add = (into: Record<string, unknown>, from: object, path: string | undefined, within = ""): void => {
     for (const [name, value] of Object.entries(from)) {
       const known = into[name];

@@ -50,6 +50,8 @@ export interface Network {
   /** Passes a message to the other processes that watch and `hear` the run just now. It is not stored. */
   tell(no: number, message: Json): void;
   hear(no: number, listener: (message: Json) => void): () => void;
+  /** Resolves when nothing that is told from now on will be missed, short of an outage. */
+  listening(): Promise<void>;
 }
 
 export interface NewRun {

@@ -44,13 +44,14 @@ export async function advanceChild(
 
   for (;;) {
     const { wakes } = io.log;
-    const log = await settle(engine, row, { binding, parent: { io, callId } });
+    const log = await settle(engine, row, { binding, parent: { io, callId }, slice: io.terms.slice });
     const waiting = !log.ended && log.paused?.status === "waiting_for_review";
     // A decision that came just as the child parked must not be left unread.
     if (waiting && io.log.wakes !== wakes) continue;
     io.recordChild(callId, log, log.length, waiting ? log.reviews() : undefined);
     if (log.ended) return log.result();
-    if (!waiting) io.halt(log.standing().reason as NonNullable<Result["reason"]>);
+    // One that has not paused was cut short by the end of the slice, and goes on in the next.
+    if (log.paused && !waiting) io.halt(log.paused.reason);
     return undefined;
   }
 }

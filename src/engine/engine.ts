@@ -3,6 +3,8 @@ import type { Json } from "../core/json.ts";
 import type { Actor, Io } from "../core/program.ts";
 import type { RunRow, Storage } from "../core/store.ts";
 import type { Budget } from "../core/usage.ts";
+import type { Folds } from "./folds.ts";
+import type { Terms } from "./io.ts";
 import { Log, type Readers } from "./log.ts";
 
 /** An agent that is ready to run: what the engine needs to know of it. */
@@ -13,11 +15,23 @@ export interface Binding {
   version: string;
   /** For runs that were given none of their own. */
   budget: Budget | undefined;
+  /** The options of the call that it was made ready with. */
+  call?: object;
   /** Called at each claim. */
   act(io: Io): Promise<Actor>;
   /** Takes secrets out of what is about to be stored. */
   scrub<T extends Json>(value: T): T;
   child(agent: object, parent: Io): Promise<Binding>;
+}
+
+/** Other processes, which advance runs in place of this one. */
+export interface Remote {
+  /** Resolves once the run will go on even if this process dies. */
+  submit(row: RunRow, terms: Terms): Promise<void>;
+  /** Submits the run, and resolves once it has ended or has to wait, or when the engine closes. */
+  settle(row: RunRow, terms: Terms): Promise<void>;
+  /** Says that a run without a parent has mail. */
+  wake(row: RunRow): void;
 }
 
 /** Takes a delta, with the number of facts that come before it. */
@@ -41,6 +55,9 @@ export class Engine {
   readonly local: Local;
   /** Told when a run parks with a deadline. */
   onDeadline: ((at: number) => void) | undefined;
+  remote: Remote | undefined;
+  /** Set in a cluster's worker, which keeps recent logs, and takes runs from an owner that has been silent so long. */
+  worker: { folds: Folds; silentMs: number } | undefined;
   closing = false;
   readonly #onClose = new Set<() => void>();
   readonly #work = new Set<Promise<unknown>>();

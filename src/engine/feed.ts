@@ -116,6 +116,8 @@ export class Feed implements AsyncIterable<RunEvent> {
         this.#bell.ring();
       }),
     ];
+    const unhear = engine.storage.network?.hear(row.no, (told) => onDelta(...(told as Parameters<DeltaListener>)));
+    if (unhear) this.#stopListening.push(unhear);
   }
 
   /** Ends the iteration once what is stored by now has been read. */

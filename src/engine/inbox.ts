@@ -15,14 +15,17 @@ function askerOf(reviewId: string): number | undefined {
 }
 
 /** Posts a letter, and with it one that wakes each of the run's ancestors. */
-async function deliver({ storage }: Engine, row: RunRow, id: string, body: Decided | Signal): Promise<boolean> {
+async function deliver({ storage, remote }: Engine, row: RunRow, id: string, body: Decided | Signal): Promise<boolean> {
   const at = Date.now();
   const letters: Posting[] = [{ no: row.no, id, fact: { ...body, at } }];
-  for (let { parent } = row; parent !== null; parent = (await storage.find(parent))?.parent ?? null) {
+  let top: RunRow | undefined = row;
+  for (; top && top.parent !== null; top = await storage.find(top.parent)) {
     const woken: Stamped<Signal> = { type: "woken", at, reviewId: body.type === "decided" ? body.reviewId : undefined };
-    letters.push({ no: parent, id: `woken:${row.no}:${id}`, fact: woken });
+    letters.push({ no: top.parent, id: `woken:${row.no}:${id}`, fact: woken });
   }
-  return storage.post(letters);
+  const posted = await storage.post(letters);
+  if (posted && top) remote?.wake(top);
+  return posted;
 }
 
 export function requestCancel(engine: Engine, row: RunRow, reason?: string): Promise<boolean> {

@@ -16,7 +16,7 @@ const UNDERWAY: Readonly<Record<"queued" | "running", Reason>> = {
 
 /** A run's facts, folded: what every run has, and beside it the state of the run's own program. */
 export class Log {
-  readonly row: RunRow;
+  row: RunRow;
   readonly started: Started;
   readonly reader: Reader;
   readonly state: unknown;

@@ -31,6 +31,7 @@ export function settle(engine: Engine, row: RunRow, terms: Terms): Promise<Log> 
 }
 
 async function settleInTurn(engine: Engine, row: RunRow, terms: Terms): Promise<Log> {
+  if (engine.remote && terms.binding) return engine.remote.settle(row, terms).then(() => engine.read(row));
   const { advancing } = engine.local;
   if (row.wakeAt !== null) await expireOverdue(engine, row);
   while (!engine.closing || terms.parent) {
@@ -43,7 +44,7 @@ async function settleInTurn(engine: Engine, row: RunRow, terms: Terms): Promise<
     let head: RunRow | undefined;
     let owned = false;
     const attempt = engine.storage
-      .claim(row.no, { outOfTurn: !terms.binding })
+      .claim(row.no, { outOfTurn: !terms.binding, silentMs: engine.worker?.silentMs })
       .then((claim) => {
         owned = claim.kind === "owned";
         if (claim.kind === "behind") head = claim.head;

@@ -67,7 +67,7 @@ export class Writer {
 
   /** Parks the run on its last pause, as if it had not been claimed. Resolves to false if it has mail. */
   async restore(release: Release, pause: Paused): Promise<boolean> {
-    if (!(await this.#release(release))) return false;
+    if (!(await this.#release(release, this.taken))) return false;
     this.#log.paused = pause;
     this.#log.length = this.stored;
     return true;
@@ -75,12 +75,12 @@ export class Writer {
 
   /** After a failed commit, gives the claim up if the store will take even that, so that others can go on. */
   async abandon(release: Release): Promise<void> {
-    await this.#release(release).catch(() => {});
+    await this.#release(release, this.#storedTaken).catch(() => {});
   }
 
-  #release(release: Release): Promise<boolean> {
+  #release(release: Release, taken: number): Promise<boolean> {
     const { no, epoch } = this.#log.row;
-    return this.#storage.commit({ run: { no, epoch, facts: [], taken: this.#storedTaken, release } });
+    return this.#storage.commit({ run: { no, epoch, facts: [], taken, release } });
   }
 
   async #flush(release: Release | undefined, last: Fact | undefined): Promise<boolean> {

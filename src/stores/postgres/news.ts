@@ -37,6 +37,7 @@ export class News {
   #connection: Connection | undefined;
   #catchingUp: Promise<unknown> | undefined;
   #unfinished = "";
+  listening = Promise.resolve();
 
   constructor(database: Database, owner: string) {
     this.#database = database;
@@ -90,9 +91,11 @@ export class News {
   async #listen(session: object): Promise<void> {
     const isCurrent = (): boolean => this.#session === session;
     while (isCurrent() && this.watchers.size > 0) {
-      const connection = await this.#database
+      const connecting = this.#database
         .persist(async () => (isCurrent() ? this.#connect() : undefined))
         .catch(() => undefined);
+      this.listening = connecting.then(() => {});
+      const connection = await connecting;
       if (!isCurrent()) return connection?.end();
       this.#connection = connection;
       this.#unfinished = "";

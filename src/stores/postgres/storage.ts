@@ -88,6 +88,7 @@ export function postgresStorage(db: Database): Storage {
       id: () => db.id(),
       unattended: (agents, limit) => reads.unattended(db, agents, limit),
       tell: (no, message) => void send({ op: { op: "nothing" }, pieces: piecesOf(no, message) }).catch(() => {}),
+      listening: () => news.listening,
       hear: (no, listener) => news.hear(no, listener),
     },
     async close() {

@@ -1,0 +1,93 @@
+// The caller's side: hands runs to the cluster, and follows them in the store.
+import { randomId } from "../core/ids.ts";
+import type { Notice } from "../core/model.ts";
+import type { Network, RunRow } from "../core/store.ts";
+import { Bell } from "../engine/bell.ts";
+import type { Engine, Remote } from "../engine/engine.ts";
+import type { Terms } from "../engine/io.ts";
+import { headOf, isDue, laneOf, networkOf } from "./lanes.ts";
+import { type ClusterOptions, Restate } from "./restate.ts";
+import { choicesOf, type Submitted } from "./submission.ts";
+
+export class Cluster implements Remote {
+  readonly #engine: Engine;
+  readonly #network: Network;
+  readonly #restate: Restate;
+  readonly #notify: (notice: Notice) => void;
+  readonly #submitted = new WeakMap<Terms, number>();
+  #complaint: string | undefined;
+
+  constructor(engine: Engine, options: string | ClusterOptions, notify: (notice: Notice) => void) {
+    this.#engine = engine;
+    this.#network = networkOf(engine.storage);
+    this.#restate = new Restate(options, this.#network);
+    this.#notify = notify;
+  }
+
+  async submit(row: RunRow, terms: Terms): Promise<void> {
+    const { storage, local } = this.#engine;
+    const { binding, budget, jobBudget } = terms;
+    if (this.#submitted.get(terms) === row.no) return;
+    this.#submitted.set(terms, row.no);
+    if (row.ended || (row.status === "waiting_for_review" && !isDue(row) && !budget)) return;
+    const isHeard = local.listeners.has(row.no);
+    if (isHeard) await this.#network.listening();
+    const watched = isHeard || terms.watched;
+    const choices = choicesOf(binding?.call ?? {});
+    const fact: Submitted = { type: "submitted", at: Date.now(), budget, jobBudget, watched, ...choices };
+    if (await storage.post([{ no: row.no, id: `submitted:${randomId(12)}`, fact }])) this.wake(row);
+  }
+
+  /** One try is enough, since workers also look in the store for what Restate was never told. */
+  wake(row: RunRow): void {
+    const waking = this.#restate.wake(row).then((refusal) => {
+      const { url } = this.#restate;
+      const why =
+        refusal?.status === 404
+          ? `Restate at ${url} knows no worker for the agent "${row.agent}" on this store. Start one with "treadle worker".`
+          : refusal && `Restate at ${url} cannot be told of work (${refusal.said}).`;
+      if (why && why !== this.#complaint) this.#notify({ text: `${why} The work is stored, and goes on when it can.` });
+      this.#complaint = why;
+    });
+    // If the store is broken, whoever uses it next is told.
+    this.#engine.track(waking).catch(() => {});
+  }
+
+  async settle(row: RunRow, terms: Terms): Promise<void> {
+    const engine = this.#engine;
+    const bell = new Bell();
+    const stops = [engine.storage.watch(row.no, bell.ring), engine.whenClosing(bell.ring)];
+    const pushed = new Set<number>();
+    let watched = { no: row.no, stop: (): void => {} };
+    try {
+      if (!engine.closing) await this.submit(row, terms);
+      while (!engine.closing) {
+        const next = await this.#nextFor(row);
+        if (!next) return;
+        if (!isDue(next)) {
+          // As in one process, an unfinished run of the same agent ahead of this one gets one try.
+          const mayPush = next.no !== row.no && next.agent === row.agent && next.status !== "waiting_for_review";
+          if (!mayPush || pushed.has(next.no)) return;
+          pushed.add(next.no);
+          await this.submit(next, { binding: terms.binding, jobBudget: terms.jobBudget });
+        }
+        if (next.no === row.no || next.no === watched.no) await bell.wait();
+        else {
+          watched.stop();
+          watched = { no: next.no, stop: engine.storage.watch(next.no, bell.ring) };
+        }
+      }
+    } finally {
+      for (const stop of [...stops, watched.stop]) stop();
+    }
+  }
+
+  /** The run as it is now, or the one at the head of its key if that is in its way. Nothing if it has ended. */
+  async #nextFor({ no }: RunRow): Promise<RunRow | undefined> {
+    const { storage } = this.#engine;
+    const row = await storage.find(no);
+    if (!row || row.ended) return undefined;
+    const head = row.key !== null && row.status === "queued" ? await headOf(storage, laneOf(row)) : undefined;
+    return head && head.no < no ? head : row;
+  }
+}
