@@ -3,6 +3,7 @@ import { messageOf } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
 import { type Json, toJson } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
+import type { Reason } from "../core/result.ts";
 import type { Checker } from "../core/schema.ts";
 import { clip } from "../core/text.ts";
 import { abortable } from "../models/abort.ts";
@@ -14,6 +15,16 @@ import { storedRequest } from "./requests.ts";
 import type { Sent } from "./state.ts";
 
 class InvalidInput extends Error {}
+
+/** Thrown by an action to fail its run with a reason of its own. */
+export class RunFailure extends Error {
+  readonly reason: Reason;
+
+  constructor(reason: Reason) {
+    super(reason.message);
+    this.reason = reason;
+  }
+}
 
 export async function act(stage: Stage, index: number, name: string, action: Action): Promise<void> {
   const { io, cast, supplies } = stage;
@@ -68,8 +79,9 @@ export async function act(stage: Stage, index: number, name: string, action: Act
 
 class TooManyEvents extends Error {}
 
-function reasonFor({ cast, supplies }: Stage, name: string, error: unknown): { code: string; message: string } {
+function reasonFor({ cast, supplies }: Stage, name: string, error: unknown): Reason {
   const said = clip(supplies.scrub(messageOf(error)), 4000);
+  if (error instanceof RunFailure) return { ...error.reason, message: said };
   if (error instanceof InvalidInput) return { code: "invalid_input", message: said };
   if (!(error instanceof TooManyEvents))
     return { code: "action_failed", message: `The action "${name}" failed: ${said}` };

@@ -22,10 +22,11 @@ export const actionsReader: Reader<State, ActionFact> = {
         return [];
     }
   },
-  report: ({ iterations, toolCalls, outputs }) => ({
+  report: ({ iterations, toolCalls, outputs, graph }) => ({
     iterations,
     toolCalls: [...toolCalls],
     trace: [],
-    output: outputs,
+    // A workflow sends one output: the object of its output nodes' values.
+    output: graph ? outputs[0] : outputs,
   }),
 };

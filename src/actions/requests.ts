@@ -83,7 +83,8 @@ export async function chat({ io, cast }: Stage, { id, data }: Sent): Promise<voi
 
   const { id: runId, iterations, toolCalls, usage, output, reason, trace } = result;
   const listened = cast.listeners.has(events.toolRequest.name) || cast.listeners.has(events.toolResponse.name);
-  const told = listened ? trace.flatMap(({ calls }) => roundEvents(id, calls)) : [];
+  // A workflow listens only for its own calls.
+  const told = listened && !io.state.graph ? trace.flatMap(({ calls }) => roundEvents(id, calls)) : [];
   const response = toJson({
     requestId: id,
     tag,

@@ -22,6 +22,8 @@ export interface Sent {
 
 export type ActionFact =
   | CallFact
+  /** The run is a workflow's, and keeps its graph under this name. */
+  | { type: "charted"; graph: string }
   | { type: "acting"; event: number; action: string }
   | { type: "stepped"; name: string; result?: Json }
   | { type: "acted"; sent: Sent[] }
@@ -58,6 +60,8 @@ export interface State {
   iterations: number;
   toolCalls: { name: string; args: JsonObject }[];
   failure?: Reason;
+  /** Set in a workflow's run. */
+  graph?: string;
 }
 
 export function start(): State {
@@ -77,6 +81,9 @@ export function fold(state: State, fact: Stamped<ActionFact | RunFact>): void {
   switch (fact.type) {
     case "started":
       state.events.push({ id: "input", type: events.input.name, data: fact.input });
+      break;
+    case "charted":
+      state.graph = fact.graph;
       break;
     case "acting": {
       const event = state.events[fact.event] as Sent;

@@ -8,6 +8,7 @@ import type { RuntimeOptions } from "../app/runtime-options.ts";
 import { isTreadleError, messageOf, TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { listed } from "../core/text.ts";
+import { isWorkflowFile, loadWorkflow } from "./workflow-file.ts";
 
 /** What an agent's module gives the CLI. */
 export interface Loaded {
@@ -50,6 +51,7 @@ function canResolve(name: string, from: string): boolean {
 }
 
 export async function loadAgent(path: string): Promise<Loaded> {
+  if (isWorkflowFile(path)) return loadWorkflow(path, loadModule);
   const exported = await loadModule(path);
   const agent = [exported.default, isObject(exported.default) && exported.default.default, exported].find(isAgent);
   if (!agent) {

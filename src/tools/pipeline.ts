@@ -6,7 +6,7 @@ import { delegate, isDelegating } from "./delegate.ts";
 import { checkBefore } from "./guards.ts";
 import { recover, withoutTool } from "./interrupted.ts";
 import { invoke } from "./invoke.ts";
-import { askAbout, deniedBy, resultReviewed } from "./review.ts";
+import { askAbout, deniedBy, questionFor, resultReviewed } from "./review.ts";
 import { failure, type Setting } from "./setting.ts";
 import { shapeOf } from "./tool.ts";
 
@@ -47,7 +47,7 @@ async function advanceCall(setting: Setting, call: Call, screenOnly: boolean): P
   const verdict = await checkBefore(setting, call, tool, args);
   if (typeof verdict === "object" && !screenOnly) return verdict;
   if (typeof verdict !== "object" && needsApproval(setting, call, tool, args, verdict === "review")) {
-    const message = call.review ? `${tool.name} has changed since it was approved. Run it?` : `Run ${tool.name}?`;
+    const message = call.review ? `${tool.name} has changed since it was approved. Run it?` : questionFor(tool, call);
     return askAbout(setting, call, tool, { kind: "call", message, args: toJson(args) as JsonObject });
   }
   if (screenOnly) {

@@ -5,6 +5,15 @@ import type { Call, Observation } from "./calls.ts";
 import { failure, type Setting } from "./setting.ts";
 import { shapeOf } from "./tool.ts";
 
+/** A tool whose whole work is to be approved, and which words the request itself. */
+export interface Asking extends Tool {
+  question(args: Call["args"]): string;
+}
+
+export function questionFor(tool: Tool, { args }: Call): string {
+  return "question" in tool ? (tool as Asking).question(args) : `Run ${tool.name}?`;
+}
+
 /** Parks a call on a request to a person. */
 export function askAbout(
   { io, scrub }: Setting,
