@@ -18,7 +18,7 @@ const LONGEST_BACK_OFF_MS = 900_000;
 export class Worker {
   readonly agents: ReadonlyMap<string, Agent>;
   readonly jobs: Jobs;
-  /** Told when `hasRoom` has become true. */
+  /** Told when half the room is free again, so that the store is not searched for each single place. */
   onRoom: (() => void) | undefined;
   readonly #host: Host;
   readonly #call: CallOptions;
@@ -92,7 +92,7 @@ export class Worker {
     this.#host.inBackground(`Run "${row.id}" could not go on`, work);
     this.#takenUp++;
     await work.catch(() => {});
-    if (this.#takenUp-- === this.#limits.concurrency) this.onRoom?.();
+    if (--this.#takenUp === Math.floor(this.#limits.concurrency / 2)) this.onRoom?.();
   }
 
   /** Goes on with the first run of a key, if it was only waiting for its turn. */

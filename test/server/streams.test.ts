@@ -1,7 +1,10 @@
-import { get } from "node:http";
+import { once } from "node:events";
+import { createServer, get } from "node:http";
+import type { AddressInfo } from "node:net";
 import { reactAgent } from "treadle";
+import { nodeListener } from "treadle/server";
 import { scriptedModel } from "treadle/testing";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { call, collect, gate, spy } from "../support/agents.ts";
 import { until } from "../support/processes.ts";
 import { clerk, eventsIn, served } from "./support.ts";
@@ -65,4 +68,28 @@ it("finishes a run whose reader takes nothing, and keeps its events in the store
   expect((await ask("/health")).body.streams).toBe(1);
   const stored = (await collect(eventsIn(unread))).filter(({ seq }) => seq);
   expect(stored).toHaveLength((await collect(app.events("r"))).length);
+});
+
+it("stops reading for a socket that takes nothing, and later cuts it off", async () => {
+  let [megabytes, cancelled] = [0, false];
+  const endless = new ReadableStream({
+    pull: (controller) => void (++megabytes < 200 && controller.enqueue(new Uint8Array(1e6))),
+    cancel() {
+      cancelled = true;
+    },
+  });
+  const server = createServer(nodeListener(async () => new Response(endless))).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => {
+    vi.useRealTimers();
+    server.close().closeAllConnections();
+  });
+  const [response] = await once(get(`http://127.0.0.1:${(server.address() as AddressInfo).port}`), "response");
+  response.on("error", () => {});
+  for (let turns = 0; turns < 500; turns++) await new Promise(setImmediate);
+  expect([megabytes < 50, cancelled]).toEqual([true, false]);
+  vi.advanceTimersByTime(60_000);
+  vi.useRealTimers();
+  await until(() => cancelled);
 });
