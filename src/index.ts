@@ -25,7 +25,11 @@ export type { EventOptions, ResumeOptions, RunOptions, StreamOptions } from "./a
 export { type Runtime, runtime } from "./app/runtime.ts";
 export type { RuntimeOptions } from "./app/runtime-options.ts";
 export type { SecretResolver } from "./app/secrets.ts";
+export { listNodeTypes, validateWorkflow, type WorkflowOptions, workflow } from "./app/workflow.ts";
 export type { Row } from "./batch/job.ts";
+export { type RedisSink, type RedisSinkOptions, redisSink } from "./batch/redis/sink.ts";
+export { type RedisSource, type RedisSourceOptions, redisSource } from "./batch/redis/source.ts";
+export type { ClusterOptions } from "./cluster/restate.ts";
 export { TreadleError } from "./core/errors.ts";
 export type { RunEvent } from "./core/events.ts";
 export type { Json, JsonObject, JsonSchema } from "./core/json.ts";
@@ -70,3 +74,5 @@ export { type McpServer, mcp } from "./tools/mcp/server.ts";
 export { forReview, withFiles } from "./tools/returns.ts";
 export { type SearchToolOptions, searchTool } from "./tools/search/index.ts";
 export { type ToolOptions, tool } from "./tools/tool.ts";
+export type { WorkflowFault } from "./workflows/document.ts";
+export { type NodeTypeOptions, nodeType } from "./workflows/node-type.ts";

@@ -1,4 +1,5 @@
 import type { Row } from "../batch/job.ts";
+import type { RedisSource } from "../batch/redis/source.ts";
 import { TreadleError } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import type { Message } from "../core/messages.ts";
@@ -54,7 +55,7 @@ export interface Runtime extends AsyncDisposable {
   /** Runs the agent over records, and yields one row for each. The same job again goes on where it stopped. */
   runAll<Input, Output, Item extends Input>(
     agent: Agent<Input, Output>,
-    records: Records<Item>,
+    records: Records<Item> | RedisSource<Item>,
     options?: JobOptions<Item>,
   ): AsyncIterable<Row<Item, Output>>;
   /** Goes on with a run, and then with those that were queued behind it. */
@@ -91,7 +92,7 @@ export function runtime(options: RuntimeOptions = {}): Runtime {
   checkAll("runtime()", options, runtimeRules);
   checkResources("runtime()", options.resources);
   const host = new Host(options);
-  keepDeadlines(host);
+  if (!options.cluster) keepDeadlines(host);
   let closed: Promise<void> | undefined;
 
   /** Checks a method's options, and has `close` wait for its work. */
@@ -124,6 +125,7 @@ export function runtime(options: RuntimeOptions = {}): Runtime {
         const { row, conflict, terms } = launched;
         if (conflict) throw new TreadleError(conflict.code, conflict.message);
         terms.watched = true;
+        await host.engine.remote?.submit(row, terms);
         host.inBackground(`Run "${row.id}" could not go on`, finish(host, launched));
         return row.id;
       }),

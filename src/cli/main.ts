@@ -6,6 +6,7 @@ import { codeOf, isTreadleError, messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/terminal.ts";
 import { registerCancel } from "./cancel.ts";
 import { registerChat } from "./chat.ts";
+import { registerCluster } from "./cluster.ts";
 import { registerDecide } from "./decide.ts";
 import { EXIT } from "./exit.ts";
 import { registerGenerate } from "./generate.ts";
@@ -18,9 +19,10 @@ import { registerRuns } from "./runs.ts";
 import { screen } from "./screen.ts";
 import { registerServe } from "./serve.ts";
 import { registerShow } from "./show.ts";
+import { registerWorker } from "./worker.ts";
 
 /** These are the machine's doing. Any other error of ours is a mistake in the command or in its input. */
-const NOT_USAGE = /^(store_(locked|full|failed|unavailable)|cluster_failed|claim_lost|output_|download_failed)/;
+const NOT_USAGE = /^(store_(locked|full|failed|unavailable)|cluster_failed|redis_|claim_lost|output_|download_failed)/;
 
 const program = new Command("treadle")
   .description("Runs ReAct agents so that they finish.")
@@ -38,6 +40,8 @@ registerResume(program);
 registerCancel(program);
 registerPrune(program);
 registerServe(program);
+registerWorker(program);
+registerCluster(program);
 registerInit(program);
 registerGenerate(program);
 

@@ -17,7 +17,10 @@ export function registerRun(program: Command): void {
     .command("run")
     .description("run an agent over records, or on one input; the same command again goes on where it stopped")
     .argument("<agent>", "a module whose default export is an agent")
-    .argument("[records]", "a CSV, TSV, JSON Lines, JSON, xlsx or text file, or - for standard input")
+    .argument(
+      "[records]",
+      "a CSV, TSV, JSON Lines, JSON, xlsx or text file, redis://HOST:PORT/STREAM, or - for standard input",
+    )
     .addOption(
       new Option("--input <text>", "one input, as text or as a JSON object; always a new run").conflicts(
         ONLY_FOR_RECORDS,
@@ -25,13 +28,13 @@ export function registerRun(program: Command): void {
     )
     .option(
       "--out <file>",
-      "write the results here, as .jsonl, .json, .csv, .tsv or .xlsx (default: JSON Lines on standard output)",
+      "write the results here, as .jsonl, .json, .csv, .tsv or .xlsx, or to redis://HOST:PORT/STREAM (default: JSON Lines on standard output)",
     )
     .option("--job <name>", "the job to go on with (default: named by the agent and the file)")
     .option("--fresh", "start a new job, and reuse no stored result")
     .option("--id <field>", "the field that identifies a record (default: its content)")
     .option("--key <field>", "records with the same value in this field run in order, and share their memory")
-    .option("--concurrency <n>", "runs at once (default: 4)", wholeNumber(1))
+    .option("--concurrency <n>", "runs at once (default: 4, and 256 on a cluster)", wholeNumber(1))
     .addOption(
       new Option("--order <order>", "the order of the results (default: input)").choices(["input", "completed"]),
     )
@@ -44,7 +47,7 @@ export function registerRun(program: Command): void {
     )
     .option("--retry-failed", "run again the records that failed before")
     .option("--limit <n>", "take only the first records", wholeNumber(0))
-    .option("--follow", "keep reading as the file grows, and write results as they complete")
+    .option("--follow", "keep reading as the file or stream grows, and write results as they complete")
     .option("--dry-run", "show the first prompt, and call no model")
     .option("--context <json>", "the context that tools and guards see", jsonObject)
     .option("--job-budget <limits>", "like --budget, for the whole job", budget);
