@@ -4,7 +4,7 @@ import { toJson } from "../core/json.ts";
 import type { Message } from "../core/messages.ts";
 import { invalidOption, is, type Rules } from "../core/options.ts";
 import { eachRun, type RunRow, type Storage } from "../core/store.ts";
-import { jobSizeName, jobSpendName } from "../engine/budget.ts";
+import { jobBudgetName, jobSizeName, jobSpendName } from "../engine/budget.ts";
 import { threadKey } from "../engine/open.ts";
 import { lastingBlocks } from "../react/history.ts";
 import type { State } from "../react/state.ts";
@@ -86,9 +86,11 @@ async function pruneOne({ storage }: Host, options: PruneOptions): Promise<numbe
     if (due.length >= RUNS_PER_DELETE) await flush();
   }
   await flush();
-  for (const [name, query] of dryRun ? [] : jobs) {
+  for (const query of dryRun ? [] : jobs.values()) {
     if ((await storage.list({ ...query, limit: 1 })).length > 0) continue;
-    await storage.commit({ set: [name, jobSizeName(query.scope, query.job)].map((each) => [each, undefined]) });
+    await storage.commit({
+      set: [jobSpendName, jobSizeName, jobBudgetName].map((nameOf) => [nameOf(query.scope, query.job), undefined]),
+    });
   }
   return count;
 }

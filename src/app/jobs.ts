@@ -10,7 +10,7 @@ import type { Reason } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
 import type { Context } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
-import { jobSizeName } from "../engine/budget.ts";
+import { jobBudgetName, jobSizeName } from "../engine/budget.ts";
 import { isName, refusal, storedKey } from "../engine/open.ts";
 import { resultOf } from "./bind.ts";
 import type { Host } from "./host.ts";
@@ -51,7 +51,7 @@ export interface JobOptions<Item = unknown> extends CallOptions, ScopeOptions {
   limit?: number;
   /** For each run. */
   budget?: Budget;
-  /** For all the job's runs together, over all its passes. */
+  /** For all the job's runs together, over all its passes. It is stored, and holds until another is given. */
   jobBudget?: Budget;
   /** Starts no more records when it aborts. Those under way finish. */
   signal?: AbortSignal;
@@ -116,13 +116,15 @@ export async function* runAll<Item>(
     throw invalidOption("runAll() takes its records as an array, an iterable, an async iterable or a stream.");
   }
   const { engine, binder } = host;
-  const { scope = "", budget, jobBudget, onFailure = "record", signal } = options;
+  const { scope = "", budget, onFailure = "record", signal } = options;
   const prepared = await prepare(host, agent, options);
   const { name } = prepared.definition;
   const named = options.job ?? (stream && `${name}:${stream.address.name}`);
   const job = named === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, named, options.fresh);
   if (Array.isArray(records) && records.length > 0)
     await noteJobSize(host, scope, job, Math.min(records.length, options.limit ?? Infinity));
+  const jobBudget = options.jobBudget ?? ((await host.storage.value(jobBudgetName(scope, job))) as Budget | undefined);
+  if (options.jobBudget) await host.storage.commit({ set: [[jobBudgetName(scope, job), toJson(jobBudget)]] });
   const priced = budget?.cost !== undefined || jobBudget?.cost !== undefined;
   const contextOf = (record: Item): JsonObject | undefined => {
     const context = typeof options.context === "function" ? options.context(record) : options.context;
@@ -135,7 +137,6 @@ export async function* runAll<Item>(
   const terms: JobTerms = {
     engine,
     budget,
-    jobBudget,
     contentIds: new ContentIds(host.storage, scope, job),
     tries: onFailure === "retry" ? TRIES : 1,
     retryFailed: options.retryFailed ?? false,

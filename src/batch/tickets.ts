@@ -11,7 +11,7 @@ import { type ContentIds, idOfTry } from "./identity.ts";
 import type { Row, Ticket } from "./job.ts";
 
 /** What all the records of a job share. */
-export interface JobTerms extends Pick<Terms, "budget" | "jobBudget"> {
+export interface JobTerms extends Pick<Terms, "budget"> {
   engine: Engine;
   contentIds: ContentIds;
   /** Tries that a record gets in all, and whether one that has used them up gets another. */
@@ -85,11 +85,10 @@ class RecordTicket implements Ticket {
   }
 
   async run(): Promise<Row> {
-    const { engine, jobBudget, budget, tries } = this.#job;
+    const { engine, budget, tries } = this.#job;
     for (let row = await this.#stored(); ; ) {
       const terms: Terms = {
         binding: this.#binding,
-        jobBudget,
         given: this.#record?.value,
         budget: this.#isNew ? undefined : budget,
       };

@@ -26,7 +26,7 @@ export class Cluster implements Remote {
 
   async submit(row: RunRow, terms: Terms): Promise<void> {
     const { storage, local } = this.#engine;
-    const { binding, budget, jobBudget } = terms;
+    const { binding, budget } = terms;
     if (this.#submitted.get(terms) === row.no) return;
     this.#submitted.set(terms, row.no);
     if (row.ended || (row.status === "waiting_for_review" && !isDue(row) && !budget)) return;
@@ -34,7 +34,7 @@ export class Cluster implements Remote {
     if (isHeard) await this.#network.listening();
     const watched = isHeard || terms.watched;
     const choices = choicesOf(binding?.call ?? {});
-    const fact: Submitted = { type: "submitted", at: Date.now(), budget, jobBudget, watched, ...choices };
+    const fact: Submitted = { type: "submitted", at: Date.now(), budget, watched, ...choices };
     if (await storage.post([{ no: row.no, id: `submitted:${randomId(12)}`, fact }])) this.wake(row);
   }
 
@@ -69,7 +69,7 @@ export class Cluster implements Remote {
           const mayPush = next.no !== row.no && next.agent === row.agent && next.status !== "waiting_for_review";
           if (!mayPush || pushed.has(next.no)) return;
           pushed.add(next.no);
-          await this.submit(next, { binding: terms.binding, jobBudget: terms.jobBudget });
+          await this.submit(next, { binding: terms.binding });
         }
         if (next.no === row.no || next.no === watched.no) await bell.wait();
         else {

@@ -118,9 +118,9 @@ export class Slices {
     const engine = this.#engine;
     const [log, submitted] = await Promise.all([this.#folds.take(engine, row), submissionOf(engine.storage, row)]);
     this.#folds.keep(log);
-    const { budget, jobBudget } = submitted;
+    const { budget } = submitted;
     const binding = await this.#options
-      .bind(row, { context: log.started.context, budgets: [budget ?? log.budget, jobBudget] }, submitted)
+      .bind(row, { context: log.started.context, budgets: [budget ?? log.budget] }, submitted)
       .catch((error) => failing(row.agent, log.started.program, log.version, error));
     if (row.wakeAt !== null) await expireOverdue(engine, row);
     const claim = await engine.storage.claim(row.no, { silentMs: this.#options.frozenAfterMs });
@@ -130,7 +130,7 @@ export class Slices {
     const network = networkOf(engine.storage);
     const relay: DeltaListener = (...delta) => network.tell(row.no, delta as Json);
     if (submitted.watched) listeners.set(row.no, new Set([relay]));
-    await advance(engine, claim.row, { binding, budget, jobBudget, slice }).finally(() => listeners.delete(row.no));
+    await advance(engine, claim.row, { binding, budget, slice }).finally(() => listeners.delete(row.no));
     return true;
   }
 }

@@ -31,7 +31,6 @@ export interface Submitted extends Choices {
   type: "submitted";
   at: number;
   budget?: Budget;
-  jobBudget?: Budget;
   /** Somebody wants the deltas. */
   watched?: boolean;
 }

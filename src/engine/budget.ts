@@ -46,3 +46,7 @@ export function jobSizeName(scope: string, job: string): string {
 export function jobSpendName(scope: string, job: string): string {
   return `spend:${JSON.stringify([scope, job])}`;
 }
+
+export function jobBudgetName(scope: string, job: string): string {
+  return `budget:${JSON.stringify([scope, job])}`;
+}

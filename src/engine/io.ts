@@ -8,7 +8,7 @@ import type { Reason, Result } from "../core/result.ts";
 import type { ReviewRequest } from "../core/review.ts";
 import { eachRun, type RunRow } from "../core/store.ts";
 import type { Budget, Spend } from "../core/usage.ts";
-import { combine, jobSpendName, NO_SPEND, overspent } from "./budget.ts";
+import { combine, jobBudgetName, jobSpendName, NO_SPEND, overspent } from "./budget.ts";
 import { advanceChild } from "./children.ts";
 import type { Binding, Engine } from "./engine.ts";
 import type { Log } from "./log.ts";
@@ -21,7 +21,6 @@ export interface Terms {
   given?: unknown;
   /** Replaces the run's budget. */
   budget?: Budget;
-  jobBudget?: Budget;
   /** Streams the model's replies even before anyone listens. */
   watched?: boolean;
   parent?: { io: RunIo; callId: string };
@@ -42,6 +41,7 @@ export class RunIo implements Io {
   readonly state: unknown;
   readonly #cancel = new AbortController();
   readonly #stop = new AbortController();
+  #storedJobBudget: Promise<unknown> | undefined;
   halted: Reason | undefined;
 
   constructor(engine: Engine, log: Log, terms: Terms) {
@@ -133,7 +133,7 @@ export class RunIo implements Io {
     if (this.terms.parent) await this.commit();
     const lineage = this.lineage();
     const top = lineage[lineage.length - 1] as RunIo;
-    const { jobBudget } = top.terms;
+    const jobBudget = top.run.job === null ? undefined : await top.#jobBudget();
     let reason = jobBudget && overspent("job", jobBudget, await top.#jobSpend(), kind);
     for (const { log, terms } of lineage) {
       const budget = log.budget ?? terms.binding?.budget;
@@ -143,6 +143,12 @@ export class RunIo implements Io {
     if (this.halted || this.log.cancellation) return false;
     start();
     return true;
+  }
+
+  /** It is stored, so that it holds whichever process or command takes one of the job's runs up. */
+  #jobBudget(): Promise<Budget | undefined> {
+    this.#storedJobBudget ??= this.engine.storage.value(jobBudgetName(this.run.scope, this.run.job ?? ""));
+    return this.#storedJobBudget as Promise<Budget | undefined>;
   }
 
   async #jobSpend(): Promise<Spend> {

@@ -61,11 +61,10 @@ async function settleInTurn(engine: Engine, row: RunRow, terms: Terms): Promise<
 }
 
 /** Settles the run at the head of a key. Resolves to whether it is now out of the way. */
-async function clear(engine: Engine, head: RunRow, { binding, jobBudget }: Terms): Promise<boolean> {
+async function clear(engine: Engine, head: RunRow, { binding }: Terms): Promise<boolean> {
   const idle = head.posted === head.taken && (head.wakeAt ?? Infinity) > Date.now();
   if (head.status === "waiting_for_review" && idle) return false;
-  if (head.agent === binding?.name)
-    return (await settleInTurn(engine, head, { binding, jobBudget })).ended !== undefined;
+  if (head.agent === binding?.name) return (await settleInTurn(engine, head, { binding })).ended !== undefined;
   // Another agent's run, on a shared thread, can only be waited for.
   const busy = engine.local.advancing.has(head.no) || (await engine.storage.isOwned(head.no));
   if (!busy) return (await engine.storage.find(head.no))?.ended ?? true;

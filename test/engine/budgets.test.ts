@@ -91,6 +91,8 @@ test("a job's budget holds across passes, and the job goes on when it is raised"
     ).map((row) => row.reason?.code ?? "ok");
   expect(await pass(200)).toEqual(["ok", "ok", "budget_exceeded"]);
   expect(await pass(200)).toEqual(["ok", "ok", "budget_exceeded"]);
+  const [stopped] = await app.runs({ job: "j", status: "failed" });
+  expect((await app.resume(reactAgent({ model }), stopped!.id)).reason?.detail).toMatchObject({ of: "job" });
   expect(await pass(1000)).toEqual(["ok", "ok", "ok", "ok", "ok"]);
   expect(model.requests).toHaveLength(5);
 });
