@@ -28,7 +28,8 @@ listen workers
   bind 127.0.0.1:${port} proto h2
   balance leastconn
   option redispatch
-  option httpchk GET /health
+  option httpchk
+  http-check send meth GET uri /health hdr host worker
   timeout check 2s
   default-server proto h2 check check-proto h2 inter 500ms rise 1 fall 2 on-marked-down shutdown-sessions
   http-check expect status 200

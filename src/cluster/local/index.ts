@@ -24,6 +24,7 @@ export interface LocalCluster {
   admin: string;
   postgres: Server;
   restate: Server;
+  balancer: Server | undefined;
   workers: { server: Server; port: number }[];
   startServers(): Promise<void>;
   startWorkers(): Promise<void>;
@@ -75,6 +76,7 @@ export async function localCluster(options: LocalOptions): Promise<LocalCluster>
     admin: restate.admin,
     postgres: postgres.server,
     restate: restate.server,
+    balancer: balancer?.server,
     workers,
     startServers: async () => void (await Promise.all(servers.map((server) => server.start()))),
     startWorkers: async () => void (await Promise.all(workers.map(({ server }) => server.start()))),

@@ -48,6 +48,10 @@ export class Server {
     this.#launch = launch;
   }
 
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
   /** What it has written since it was last started. */
   get output(): string {
     const { log } = this.#launch;
