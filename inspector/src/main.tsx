@@ -6,5 +6,6 @@ import "./styles/controls.css";
 import "./styles/parts.css";
 import "./styles/charts.css";
 import "./styles/run.css";
+import "./styles/graph.css";
 
 render(<App />, document.getElementById("app") as HTMLElement);

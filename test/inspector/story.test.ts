@@ -1,7 +1,7 @@
 import { type RunEvent, reactAgent } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
-import { sharesOf, spansOf } from "../../inspector/src/run/spans.ts";
+import { axisOf, sharesOf, spansOf } from "../../inspector/src/run/spans.ts";
 import { isOver, type Story, Teller, type Turn } from "../../inspector/src/run/story.ts";
 import { call, collect, spy, testRuntime } from "../support/agents.ts";
 
@@ -62,4 +62,16 @@ test("each moment of a run goes to one kind of work", () => {
   });
   const spans = [span("tool", 10, 90), span("tool", 10, 15), span("model", 20, 40), span("person", 40, 80)];
   expect(sharesOf(spans, 0, 100)).toEqual({ other: 20, tool: 20, model: 20, person: 40 });
+});
+
+test("a day's wait leaves the work room on the timeline", () => {
+  const day = 86_400_000;
+  const wait = { kind: "person" as const, from: 400, to: 400 + day, label: "", depth: 0 };
+  const axis = axisOf([wait], 0, 800 + day);
+  expect([0, 400, 400 + day, 800 + day].map((time) => axis.at(time).toFixed(2))).toEqual([
+    "0.00",
+    "0.40",
+    "0.60",
+    "1.00",
+  ]);
 });

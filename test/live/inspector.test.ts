@@ -4,14 +4,15 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
-import { type Agent, forReview, type Runtime, reactAgent, TreadleError } from "treadle";
+import { type Agent, forReview, type Runtime, reactAgent, TreadleError, workflow } from "treadle";
 import { fetchHandler, type HandlerOptions, nodeListener } from "treadle/server";
 import { scriptedModel } from "treadle/testing";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { button, hasStatus, launch, open, sees } from "../inspector/support/browser.ts";
-import { call, collect, lastText, spy, testRuntime } from "../support/agents.ts";
+import { call, collect, gate, lastText, spy, testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { ROOT, startCli, until } from "../support/processes.ts";
+import { flow } from "../workflows/support.ts";
 
 let browser: Browser;
 beforeAll(async () => {
@@ -168,6 +169,30 @@ test("a job's failures lead to its runs, and a run that an outage halted is resu
   await button(page, "Resume").click();
   await hasStatus(page, "Completed");
   await sees(page, "Fine.");
+});
+
+test("a workflow's graph shows each node's state as it changes", async () => {
+  const nodes = {
+    amount: "input",
+    ok: "approver",
+    pay: { is: "tool", name: "pay" },
+    paid: "output",
+    refused: "output",
+  };
+  const edges = ["amount > ok", "ok.approved > pay.args.amount", "pay > paid", "ok.reason > refused"];
+  const [app, paying] = [testRuntime(), gate()];
+  const agent = workflow(flow(nodes, ...edges), { tools: [spy("pay", { run: () => paying.opened })] });
+  await app.run(agent, { amount: "5" }, { id: "w" });
+  const page = await open(browser, `${await serve(app, [agent])}#/runs/w`);
+  const graph = page.getByRole("region", { name: "Workflow" });
+  const shows = (...states: string[]) =>
+    Promise.all(states.map((name) => graph.getByRole("listitem", { name }).waitFor()));
+
+  await shows("amount: completed", "ok: waiting", "pay: pending");
+  expect(await graph.locator("path").count()).toBe(4);
+  await button(page, "Approve").click();
+  await shows("ok: completed", "pay: running").finally(paying.open);
+  await shows("pay: completed", "refused: skipped");
 });
 
 test("a token is asked for, and a wrong one is refused", async () => {

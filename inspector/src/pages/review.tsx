@@ -73,6 +73,15 @@ const KINDS: Readonly<Record<string, { title(tool: VNode): VNode; outcome: strin
   },
 };
 
+/** A workflow's approver node asks as a call to a tool of this name, followed by the node's id. */
+const APPROVER = "approve:";
+
+const APPROVER_WORDING: (typeof KINDS)[string] = {
+  title: (node) => <>The node {node} needs approval</>,
+  outcome: "If you approve, the workflow goes on with this value. If you deny, the nodes that need it are skipped.",
+  options: [approve, edit, refuse("deny", "Deny", "Deny the value")],
+};
+
 interface ReviewProps {
   request: ReviewRequest;
   /** Set in the inbox, where the run is not in view. */
@@ -90,7 +99,8 @@ export function Review({ request, linked, closed, onDecided }: ReviewProps): VNo
   const action = useAction();
   const form = useRef<HTMLFormElement>(null);
   const touched = useRef(false);
-  const wording = KINDS[kind];
+  const node = kind === "call" && tool.startsWith(APPROVER) ? tool.slice(APPROVER.length) : undefined;
+  const wording = node === undefined ? KINDS[kind] : APPROVER_WORDING;
   // Only a viewer who may choose among scopes is shown another's request.
   const home =
     viewer?.scopes.length && request.scope !== scope ? location.pathname + search({ scope: request.scope }) : "";
@@ -126,7 +136,7 @@ export function Review({ request, linked, closed, onDecided }: ReviewProps): VNo
       <header>
         <h2 id={`review-${id}`}>
           <Icon name="person" />
-          <span>{wording?.title(<code>{oneLine(tool)}</code>) ?? "A decision is needed"}</span>
+          <span>{wording?.title(<code>{oneLine(node ?? tool)}</code>) ?? "A decision is needed"}</span>
         </h2>
         <span class="faint">
           {linked && (
@@ -138,7 +148,7 @@ export function Review({ request, linked, closed, onDecided }: ReviewProps): VNo
           {closed ? "no longer open" : <When at={requestedAt} />}
         </span>
       </header>
-      {message !== `Run ${tool}?` && <Text text={message} whole />}
+      {message !== `Run ${tool}?` && message !== args?.message && <Text text={message} whole />}
       {args && (
         <div class="well">
           <Value value={args} whole />

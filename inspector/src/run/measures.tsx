@@ -4,11 +4,11 @@ import { compact, counted, duration, number, percent } from "../format.ts";
 import { Bars, Meter } from "../ui/bars.tsx";
 import { Card } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
-import { KINDS, type Kind, sharesOf, spansOf, turnName } from "./spans.ts";
+import { axisOf, KINDS, type Kind, type Span, sharesOf, spansOf, turnName } from "./spans.ts";
 import type { Fill, Story } from "./story.ts";
 
 const NAMES: Readonly<Record<Kind, string>> = { person: "Review", model: "Model", tool: "Tools", other: "Other" };
-const MAX_SPANS = 40;
+const MAX_SPANS = 24;
 const MAX_BARS = 120;
 
 export function Timeline({ story, now }: { story: Story; now: number }): VNode {
@@ -17,6 +17,7 @@ export function Timeline({ story, now }: { story: Story; now: number }): VNode {
   const shares = sharesOf(all, startedAt, now);
   const total = Math.max(1, now - startedAt);
   const longest = all.toSorted((a, b) => b.to - b.from - (a.to - a.from)).slice(0, MAX_SPANS);
+  const axis = axisOf(all, startedAt, now);
   const kinds = KINDS.filter((kind) => shares[kind] > 0);
   return (
     <Card title="Timeline" aside={all.length > MAX_SPANS && `the ${MAX_SPANS} longest of ${number(all.length)}`}>
@@ -32,22 +33,31 @@ export function Timeline({ story, now }: { story: Story; now: number }): VNode {
       <ol class="spans">
         {longest
           .sort((a, b) => a.from - b.from || a.depth - b.depth)
-          .map(({ kind, label, depth, from, to, failed }, index) => (
-            <li key={index}>
-              <span class="cut" style={{ paddingLeft: `${Math.min(depth, 3) * 0.6}rem` }}>
-                {oneLine(label)}
-              </span>
-              <span class="track">
-                <i
-                  class={`tone-${failed && kind !== "other" ? "failed" : kind}`}
-                  style={{ left: `${(100 * (from - startedAt)) / total}%`, width: `${(100 * (to - from)) / total}%` }}
-                />
-              </span>
-              <span class="amount">{duration(to - from)}</span>
-            </li>
+          .map((span, index) => (
+            <SpanRow key={index} span={span} axis={axis} />
           ))}
       </ol>
     </Card>
+  );
+}
+
+function SpanRow({ span, axis }: { span: Span; axis: ReturnType<typeof axisOf> }): VNode {
+  const { kind, label, depth, from, to, failed } = span;
+  const shortened = axis.shortens(span);
+  return (
+    <li>
+      <span class="cut" style={{ paddingLeft: `${Math.min(depth, 3) * 0.6}rem` }}>
+        {oneLine(label)}
+      </span>
+      <span class="track">
+        <i
+          class={`tone-${failed && kind !== "other" ? "failed" : kind}${shortened ? " shortened" : ""}`}
+          title={shortened ? "Drawn shorter than it was" : undefined}
+          style={{ left: `${100 * axis.at(from)}%`, width: `${100 * (axis.at(to) - axis.at(from))}%` }}
+        />
+      </span>
+      <span class="amount">{duration(to - from)}</span>
+    </li>
   );
 }
 

@@ -11,22 +11,25 @@ import { SharedContext } from "../shared.ts";
 import { Await, Badge, Card, Heading, Loading, Notice, Stat, When } from "../ui/parts.tsx";
 import { oneLine, Value } from "../ui/value.tsx";
 import { useStory } from "./follow.ts";
+import { Graph } from "./graph.tsx";
 import { ContextUse, Timeline } from "./measures.tsx";
 import { type Asked, RequestDialog } from "./request.tsx";
 import { Steps } from "./steps.tsx";
 import { isOver, type Story } from "./story.ts";
 
+/** A graph's states are not among the events, so they are asked for more often. */
+function pace({ ended, graph, status }: RunDetail): number | undefined {
+  if (ended) return undefined;
+  return status === "queued" || (graph && status === "running") ? 700 : 3000;
+}
+
 export function RunPage({ id }: { id: string }): VNode {
-  const loaded = useLoaded(
-    id,
-    () => api.run(id),
-    ({ ended }) => (ended ? undefined : 3000),
-  );
+  const loaded = useLoaded(id, () => api.run(id), pace);
   const story = useStory(id);
   const result = story?.result;
   useEffect(() => {
     if (story) loaded.reload();
-  }, [result]);
+  }, [result, story?.steps[0]]);
 
   if (!loaded.data) {
     return (
@@ -110,6 +113,7 @@ function Run({ detail, story, reload }: { detail: RunDetail; story: Story | unde
       {reviews.map((request) => (
         <Review key={request.id} request={request} onDecided={reload} />
       ))}
+      {detail.graph && <Graph graph={detail.graph} />}
       {story && now ? (
         <div class="run">
           <Card title="Steps">

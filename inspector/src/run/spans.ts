@@ -57,6 +57,27 @@ export function spansOf(story: Story, now: number, depth = 0): Span[] {
   });
 }
 
+/** A day's wait would leave the work no room, so each wait is drawn at most this share of the working time long. */
+const WAIT_SHARE = 0.25;
+
+/** Where a moment lies on the timeline, from 0 to 1, and whether a span is drawn shorter than it was. */
+export function axisOf(
+  spans: readonly Span[],
+  from: number,
+  to: number,
+): { at(time: number): number; shortens(span: Span): boolean } {
+  const waits = spans.filter(({ kind, depth }) => kind === "person" && depth === 0);
+  const longest = Math.max(1, WAIT_SHARE * waits.reduce((rest, wait) => rest - (wait.to - wait.from), to - from));
+  const long = waits.filter((wait) => wait.to - wait.from > longest);
+  const drawn = (time: number): number =>
+    long.reduce((sum, wait) => {
+      const passed = Math.max(0, Math.min(time, wait.to) - wait.from);
+      return sum - passed * (1 - longest / (wait.to - wait.from));
+    }, time - from);
+  const whole = Math.max(1, drawn(to));
+  return { at: (time) => drawn(time) / whole, shortens: (span) => long.includes(span) };
+}
+
 /** Gives each moment to one kind, so that the shares add up to the whole time. */
 export function sharesOf(spans: readonly Span[], from: number, to: number): Record<Kind, number> {
   const shares = { person: 0, model: 0, tool: 0, other: 0 };

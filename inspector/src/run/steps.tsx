@@ -91,6 +91,9 @@ function StepEntry({ step, ...props }: Props & { step: Step }): VNode {
       return (
         <Entry icon="try" tone={step.failure ? "failed" : "other"} title={oneLine(step.action)} note={took}>
           {step.failure && <Text text={step.failure} />}
+          {step.sent?.map(
+            ({ type, data }, index) => isBookkeeping(type) || <SentEvent key={index} type={type} data={data} />,
+          )}
         </Entry>
       );
     case "wait":
@@ -140,6 +143,20 @@ function StepEntry({ step, ...props }: Props & { step: Step }): VNode {
   }
 }
 
+/** A workflow's graph shows what these say. */
+const isBookkeeping = (type: string): boolean => type === "node_settled" || type.startsWith("ready:");
+
+function SentEvent({ type, data }: { type: string; data: unknown }): VNode {
+  return (
+    <details>
+      <summary>
+        Sent <code>{oneLine(type)}</code>
+      </summary>
+      <Value value={data} />
+    </details>
+  );
+}
+
 function TurnEntry({ turn, ...props }: Props & { turn: Turn }): VNode {
   const { story, now, onAsk } = props;
   const { turnId, model, reasoning, text, calls, usage, withdrawn, startedAt, endedAt } = turn;
@@ -160,12 +177,12 @@ function TurnEntry({ turn, ...props }: Props & { turn: Turn }): VNode {
     <Entry icon="model" tone={withdrawn ? "other" : "model"} title={turnName(turnId)} note={note} aside={request}>
       {reasoning && (
         <div class="thought">
-          <Text text={reasoning} />
+          <Text text={reasoning} whole={endedAt === undefined} />
         </div>
       )}
       {text && !(isAnswer && text === story.result?.output) && (
         <div class={withdrawn && "withdrawn"}>
-          <Text text={text} />
+          <Text text={text} whole={endedAt === undefined} />
         </div>
       )}
       {endedAt === undefined && !story.result && <span class="working" role="img" aria-label="The model is working" />}
@@ -253,7 +270,7 @@ function Ending({ result: { status, output, reason } }: { result: Result }): VNo
       {reason && <Text text={reason.message} />}
       {output !== undefined && (
         <div class="well">
-          <Value value={output} />
+          <Value value={output} whole />
         </div>
       )}
     </Entry>

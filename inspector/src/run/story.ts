@@ -40,7 +40,7 @@ export type Step =
       (
         | { kind: "call"; call: Call }
         | { kind: "child"; child: Story }
-        | { kind: "action"; action: string; event: string; failure?: string }
+        | { kind: "action"; action: string; event: string; sent?: { type: string; data: Json }[]; failure?: string }
         | { kind: "wait"; reviews: ReviewRequest[]; decisions: Map<string, Decided> }
         | { kind: "compaction"; before: number; after: number }
         | { kind: "checkpoint"; verdict: Verdict }
@@ -215,7 +215,10 @@ function foldAside({ steps, fills, turn, lastAt }: Story, event: RunEvent): void
     case "ACTION_COMPLETED":
     case "ACTION_FAILED": {
       const step = steps.findLast((step) => step.kind === "action" && step.action === event.action && !step.endedAt);
-      if (step) Object.assign(step, { endedAt: event.at, failure: "text" in event ? event.text : undefined });
+      if (!step) break;
+      Object.assign(step, { endedAt: event.at }, "sent" in event ? { sent: event.sent } : { failure: event.text });
+      // A workflow's own bookkeeping has its names in brackets.
+      if ("sent" in event && event.action.startsWith("(")) steps.splice(steps.lastIndexOf(step), 1);
       break;
     }
   }

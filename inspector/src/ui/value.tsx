@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { oneLine, printable } from "../../../src/core/terminal.ts";
 import { number } from "../format.ts";
 
-const SHOWN = 1500;
+const SHOWN = 700;
 const MAX_FIELDS = 40;
 
 export { oneLine };
@@ -18,7 +18,7 @@ interface TextProps {
 
 export function Text({ text, code, whole }: TextProps): VNode {
   const [open, setOpen] = useState(false);
-  const long = !whole && text.length > SHOWN * 1.2;
+  const long = !whole && text.length > SHOWN * 1.5;
   return (
     <div class={code ? "text code" : "text"}>
       {printable(long && !open ? `${text.slice(0, SHOWN)}…` : text)}

@@ -6,6 +6,7 @@ import type { Status } from "../../core/result.ts";
 import { eachRun, type RunRow } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
 import { openRequests } from "../../engine/inbox.ts";
+import { workflowGraphOf } from "../../workflows/graph.ts";
 import type { ListedRun, RunDetail, RunPage } from "./shapes.ts";
 
 const PREVIEW_LENGTH = 160;
@@ -56,12 +57,11 @@ export class RunFinder {
 
   async detail(row: RunRow): Promise<RunDetail> {
     const { storage, engine } = this.#host;
-    const { program, input, context } = (await engine.read(row)).started;
+    const [started] = (await storage.read(row.no)) as Stamped<Started>[];
     return {
       ...infoOf(row),
-      program,
-      input,
-      context,
+      context: started?.context,
+      graph: started?.program === "actions" ? await workflowGraphOf(storage, row) : undefined,
       ended: row.ended,
       owned: await storage.isOwned(row.no),
       parent: row.parent === null ? undefined : (await storage.find(row.parent))?.id,

@@ -1,8 +1,9 @@
 // What the inspector's own routes answer. The page imports these types.
-import type { Json, JsonObject } from "../../core/json.ts";
+import type { JsonObject } from "../../core/json.ts";
 import type { Reason, Status } from "../../core/result.ts";
 import type { ReviewRequest } from "../../core/review.ts";
 import type { Usage } from "../../core/usage.ts";
+import type { WorkflowGraph } from "../../workflows/graph.ts";
 
 export interface Totals {
   runs: number;
@@ -81,13 +82,12 @@ export interface RunPage {
 
 /** What a run's events do not tell. */
 export interface RunDetail extends ListedRun {
-  program: string;
   ended: boolean;
   /** Whether a live process is working on it. */
   owned: boolean;
   parent?: string;
   context?: JsonObject;
-  input: Json;
+  graph?: WorkflowGraph;
   /** Those that can still be decided. */
   reviews: ReviewRequest[];
 }
