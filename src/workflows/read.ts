@@ -76,7 +76,7 @@ export function readWorkflow(given: unknown, types: NodeTypes): { flow: Flow; fa
 
 function documentOf(given: unknown, report: Report): JsonObject | undefined {
   try {
-    const document = toJson(typeof given === "string" ? JSON.parse(given) : given);
+    const document = toJson(typeof given === "string" ? JSON.parse(given.trim()) : given);
     if (isObject(document)) return document;
     report("invalid_form", {}, 'it must be an object with "nodes" and "edges".');
   } catch (error) {

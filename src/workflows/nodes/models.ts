@@ -2,6 +2,7 @@
 import type { ChatFailure, ChatRequest, ChatResponse } from "../../actions/event.ts";
 import { messageOf } from "../../core/errors.ts";
 import { isObject, type Json, type JsonSchema, toJson } from "../../core/json.ts";
+import type { Sampling } from "../../core/model.ts";
 import { checkerOf } from "../../core/schema.ts";
 import { isUsed } from "../document.ts";
 import type { NodeType } from "../node-type.ts";
@@ -45,10 +46,26 @@ function answerSchema(output: Json | undefined): JsonSchema | Error {
   }
 }
 
+const SAMPLING = {
+  properties: {
+    temperature: { type: "number", minimum: 0 },
+    topP: { type: "number", minimum: 0 },
+    topK: { type: "integer", minimum: 0 },
+    maxTokens: { type: "integer", minimum: 1 },
+    frequencyPenalty: { type: "number" },
+    presencePenalty: { type: "number" },
+    reasoningEffort: { type: "string", minLength: 1 },
+    seed: { type: "number" },
+    stop: { type: "array", items: { type: "string" } },
+    extra: { type: "object" },
+  } satisfies Record<keyof Sampling, JsonSchema>,
+  additionalProperties: false,
+};
+
 const shared: Ports = {
   instructions: { type: "string", optional: true, description: "The system message." },
   model: MODEL,
-  sampling: { type: "object", optional: true, description: "Such as temperature and maxTokens." },
+  sampling: { type: "object", optional: true, schema: SAMPLING },
   output: {
     type: "object",
     optional: true,
