@@ -13,11 +13,12 @@ import type { Tools } from "../tools/tools.ts";
 import { type Agent, isAgent } from "./agent.ts";
 import { type Assembly, type CommonOptions, commonRules, type Definition } from "./definition.ts";
 import type { Library } from "./library.ts";
+import { resolveModels } from "./model-option.ts";
 import { makeReactAgent } from "./react-agent.ts";
 import { declaredFields } from "./react-definition.ts";
 import type { ReactOptions } from "./react-options.ts";
 import { checkResources } from "./resources.ts";
-import { checkAll } from "./run-options.ts";
+import { type CallOptions, checkAll } from "./run-options.ts";
 import { agentOf } from "./standalone.ts";
 import { flattenTools, nameOf, resolveTools } from "./tool-option.ts";
 
@@ -97,7 +98,7 @@ export function actionsDefinition(options: ActionAgentOptions, owner = "actionAg
     input,
     output: undefined,
     fields: () => ({ ...declaredFields(input), placeholders: [] }),
-    assemble: (library) => assemble(options, { listeners, input, output }, library),
+    assemble: (library, call) => assemble(options, { listeners, input, output }, library, call),
   };
 }
 
@@ -105,9 +106,11 @@ async function assemble(
   options: ActionAgentOptions,
   parts: Pick<Cast, "listeners" | "input" | "output">,
   library: Library,
+  call: CallOptions,
 ): Promise<Assembly> {
   const { agents = {}, secrets = [], maxEvents = 1000 } = options;
   const tools = await resolveTools([{ origin: "the agent", tools: options.tools }], library);
+  const model = call.model ?? options.model ?? library.defaultModel;
   const shared = new Map<string, Tools>();
   const cast: Cast = {
     ...parts,
@@ -129,7 +132,8 @@ async function assemble(
   };
   return {
     tools,
-    models: [],
+    // It asks no model itself, but its tools and actions must not leak the key of the one that its chats use.
+    models: model === undefined ? [] : await resolveModels(model, library),
     agents: Object.values(agents),
     secrets,
     essence: () => [

@@ -25,6 +25,7 @@ const MIN_KEY_LENGTH = 8;
 
 /** An agent with its names looked up, which any number of runs can share. */
 export interface Prepared {
+  agent: object;
   definition: Definition;
   assembly: Assembly;
   version: string;
@@ -112,7 +113,7 @@ export class Binder {
       for (const [name, owner] of (await prepareChild(child)).declared) declared.set(name, owner);
     }
     const version = fingerprint(toJson(assembly.essence()));
-    return { definition, assembly, version, call, declared, children, prepareChild };
+    return { agent, definition, assembly, version, call, declared, children, prepareChild };
   }
 
   /** Throws if a secret or a price is missing. `inherited` are the secrets of the runs above, to be kept out too. */
@@ -145,6 +146,7 @@ export class Binder {
       name: definition.name,
       program: definition.program,
       version: prepared.version,
+      agent: prepared.agent,
       call: prepared.call,
       budget,
       scrub: scrubberFor(first.values),
@@ -153,7 +155,7 @@ export class Binder {
         return this.bind(await prepared.prepareChild(agent), above, {}, (await secretsFor(above)).values);
       },
       act: async (io) => {
-        if (io.budget?.cost !== undefined) checkPrices(prepared);
+        if (await io.limitsCost()) checkPrices(prepared);
         // The stored context counts, not the caller's: a run goes on as the user who asked for it.
         const stored: Audience = { scope: io.run.scope, context: io.started.context };
         const { secrets, values } = stored.context === audience.context ? first : await secretsFor(stored);

@@ -11,7 +11,6 @@ import { reactReader } from "../react/reader.ts";
 import { memory } from "../stores/memory.ts";
 import { Binder } from "./bind.ts";
 import { noticePrinter } from "./notices.ts";
-import type { CallOptions } from "./run-options.ts";
 import type { RuntimeOptions } from "./runtime-options.ts";
 
 const READERS = { react: reactReader as Reader, actions: actionsReader as Reader };
@@ -22,8 +21,6 @@ export class Host {
   readonly engine: Engine;
   readonly binder: Binder;
   readonly notify: (notice: Notice) => void;
-  /** The agents that have been run here, by name, with the options of their latest call. */
-  readonly known = new Map<string, { agent: object; call: CallOptions }>();
   readonly #onDrained = new Set<() => void>();
   readonly #lines = new Map<string, Promise<void>>();
 
@@ -33,7 +30,6 @@ export class Host {
     this.notify = options.onNotice ?? noticePrinter((line) => process.stderr.write(`${line}\n`));
     if (options.cluster) this.engine.remote = new Cluster(this.engine, options.cluster, this.notify);
     this.binder = new Binder(options, this.notify);
-    for (const agent of options.agents ?? []) this.known.set(agent.name, { agent, call: {} });
   }
 
   /** Does work that `close` waits for. */

@@ -1,13 +1,14 @@
 // Reading and deleting whole threads and run trees.
 import { TreadleError } from "../core/errors.ts";
 import { toJson } from "../core/json.ts";
-import type { Message } from "../core/messages.ts";
+import { type Message, textParts } from "../core/messages.ts";
 import { invalidOption, is, type Rules } from "../core/options.ts";
 import { eachRun, type RunRow, type Storage } from "../core/store.ts";
 import { jobBudgetName, jobSizeName, jobSpendName } from "../engine/budget.ts";
 import { threadKey } from "../engine/open.ts";
 import { lastingBlocks } from "../react/history.ts";
 import type { State } from "../react/state.ts";
+import { threadSystem } from "../react/thread-system.ts";
 import type { Host } from "./host.ts";
 import { jobsNamed } from "./job-names.ts";
 import { type Filter, filterRules, queryOf } from "./listings.ts";
@@ -26,7 +27,8 @@ const RUNS_PER_DELETE = 500;
 
 /** The conversation as it happened, with nothing compacted. */
 export async function readThread({ engine, storage }: Host, thread: string, scope = ""): Promise<Message[]> {
-  const messages: Message[] = [];
+  const system = await threadSystem(storage, { scope, key: threadKey(thread) });
+  const messages = system.map((text): Message => ({ role: "system", content: textParts(text) }));
   for await (const row of eachRun(storage, { scope, key: threadKey(thread) })) {
     const log = await engine.read(row);
     if (log.started.program !== "react") continue;

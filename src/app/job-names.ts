@@ -15,9 +15,9 @@ export async function currentJob(host: Host, scope: string, name: string, fresh 
   const { storage } = host;
   const job = (await jobsNamed(host, scope, name)).pop() as string;
   if (!fresh || (await storage.list({ scope, job, limit: 1 })).length === 0) return job;
-  // The old job's unfinished runs would otherwise stand ahead of the new one's on their keys.
+  // The old job's unfinished runs would otherwise stand ahead on their keys, and ask a second time for the same write.
   for await (const row of eachRun(storage, { scope, job, ended: false, newestFirst: true })) {
-    if (row.key !== null) await cancelRun(host, row, "The job was started afresh.");
+    await cancelRun(host, row, "The job was started afresh.");
   }
   await storage.commit({ add: [[counterOf(scope, name), { restarts: 1 }]] });
   return currentJob(host, scope, name);

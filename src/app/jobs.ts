@@ -1,5 +1,6 @@
-import { ContentIds, idOfRecord } from "../batch/identity.ts";
+import { ContentIds, idOfRecord, RunSet } from "../batch/identity.ts";
 import { type Row, type Schedule, schedule, type Ticket } from "../batch/job.ts";
+import { Leftovers } from "../batch/leftovers.ts";
 import { type RedisSource, streamOf } from "../batch/redis/source.ts";
 import { finished, type JobTerms, ticketFor } from "../batch/tickets.ts";
 import { messageOf } from "../core/errors.ts";
@@ -134,10 +135,15 @@ export async function* runAll<Item>(
   const shared =
     typeof options.context === "function" ? undefined : await binder.bind(prepared, { scope, context: common, priced });
   const reused = new Map<string, boolean>();
+  const met = new RunSet();
+  // A stream gives its unfinished entries again by itself.
+  const resumed = !stream && options.key && (await host.storage.list({ scope, job, limit: 1 })).length > 0;
   const terms: JobTerms = {
     engine,
     budget,
-    contentIds: new ContentIds(host.storage, scope, job),
+    contentIds: new ContentIds(host.storage, scope, job, met),
+    met,
+    leftovers: resumed ? new Leftovers(engine, met) : undefined,
     tries: onFailure === "retry" ? TRIES : 1,
     retryFailed: options.retryFailed ?? false,
     resultOf: (log) => resultOf(log, prepared.definition),

@@ -5,6 +5,7 @@ import type { Message } from "../core/messages.ts";
 import type { Delta } from "../core/model.ts";
 import { invalidOption, is, type Rules } from "../core/options.ts";
 import type { Actor, Io } from "../core/program.ts";
+import { scrubMessages } from "../core/redact.ts";
 import { storageOf } from "../core/store.ts";
 import type { Context } from "../core/tool.ts";
 import type { Usage } from "../core/usage.ts";
@@ -75,7 +76,7 @@ export async function planOnce(
     const own = {
       ...script,
       toolChoice: steps.length > 0 ? "auto" : script.toolChoice,
-      steps: supplies.scrub(messagesOf(steps) as never),
+      steps: scrubMessages(messagesOf(steps), supplies.scrub),
     } as const;
     const actor = await reactActor(io as Io<State, ReactFact>, own, supplies);
     return {

@@ -33,9 +33,7 @@ export async function prepare(
   const call = { model, sampling, fileRoot };
   // What cannot be sent to a cluster is refused before anything is stored.
   if (host.engine.remote) choicesOf(call);
-  const prepared = await host.binder.prepare(agent, call);
-  host.known.set(prepared.definition.name, { agent, call });
-  return prepared;
+  return host.binder.prepare(agent, call);
 }
 
 export async function launch(host: Host, agent: object, given: unknown, options: RunOptions): Promise<Launched> {

@@ -92,7 +92,7 @@ export function runtime(options: RuntimeOptions = {}): Runtime {
   checkAll("runtime()", options, runtimeRules);
   checkResources("runtime()", options.resources);
   const host = new Host(options);
-  if (!options.cluster) keepDeadlines(host);
+  if (!options.cluster) keepDeadlines(host, options.agents ?? []);
   let closed: Promise<void> | undefined;
 
   /** Checks a method's options, and has `close` wait for its work. */

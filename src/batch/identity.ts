@@ -13,16 +13,16 @@ export const idOfTry = (id: string, attempt: number): string => (attempt === 1 ?
 
 /**
  * Names records by their content and by how many equal ones came before. The count is in the store: the nth equal record
- * is the first whose run this pass has not met yet. Memory holds one bit for each run.
+ * is the first whose run this pass has not met yet.
  */
 export class ContentIds {
   readonly #storage: Storage;
   readonly #scope: string;
   readonly #job: string;
-  /** Run numbers, 4,096 to a page. */
-  readonly #met = new Map<number, Uint8Array>();
+  readonly #met: RunSet;
 
-  constructor(storage: Storage, scope: string, job: string) {
+  constructor(storage: Storage, scope: string, job: string, met: RunSet) {
+    this.#met = met;
     this.#storage = storage;
     this.#scope = scope;
     this.#job = job;
@@ -33,11 +33,11 @@ export class ContentIds {
     const idOf = (nth: number): string => (nth === 1 ? stem : `${stem}#${nth}`);
     const isMet = async (nth: number): Promise<boolean> => {
       const row = await this.#storage.find({ scope: this.#scope, id: idOf(nth) });
-      return row !== undefined && this.#meet(row.no, false);
+      return row !== undefined && this.#met.has(row.no);
     };
     for (let nth = 1; ; ) {
       const opened = await open(idOf(nth));
-      if (!this.#meet(opened.row.no, true)) return opened;
+      if (this.#met.add(opened.row.no)) return opened;
       // Those met form an unbroken range from the first, so its end is found by doubling and halving.
       let step = 1;
       for (; await isMet(nth + step); step *= 2) nth += step;
@@ -45,17 +45,23 @@ export class ContentIds {
       nth++;
     }
   }
+}
 
-  /** Whether the run had been met. With `mark`, it has been from now on. */
-  #meet(no: number, mark: boolean): boolean {
-    const index = Math.floor(no / 4096);
-    const page = this.#met.get(index) ?? new Uint8Array(512);
-    const [byte, bit] = [(no % 4096) >> 3, 1 << (no % 8)];
-    const met = ((page[byte] as number) & bit) !== 0;
-    if (mark) {
-      page[byte] = (page[byte] as number) | bit;
-      this.#met.set(index, page);
-    }
-    return met;
+/** A set of run numbers, at one bit each. */
+export class RunSet {
+  /** 4,096 to a page. */
+  readonly #pages = new Map<number, Uint8Array>();
+
+  has(no: number): boolean {
+    return ((this.#pages.get(Math.floor(no / 4096))?.[(no % 4096) >> 3] ?? 0) & (1 << (no % 8))) !== 0;
+  }
+
+  /** Returns whether it is new. */
+  add(no: number): boolean {
+    if (this.has(no)) return false;
+    const page = this.#pages.get(Math.floor(no / 4096)) ?? new Uint8Array(512);
+    page[(no % 4096) >> 3] = (page[(no % 4096) >> 3] as number) | (1 << (no % 8));
+    this.#pages.set(Math.floor(no / 4096), page);
+    return true;
   }
 }

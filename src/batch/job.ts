@@ -78,7 +78,11 @@ export async function* schedule<Item>(job: Schedule<Item>): AsyncGenerator<Row> 
   };
   const close = (slot: Slot, row: Row | undefined): void => {
     slot.state = row ? "done" : "skipped";
-    if (row && job.settled(row)) stop();
+    try {
+      if (row && job.settled(row)) stop();
+    } catch (error) {
+      fail(error);
+    }
     if (row && slot.ticket) slot.ticket.row = row;
     if (unyielded > IN_MEMORY && inOrder && slot !== first) slot.ticket?.shed();
     if (!inOrder) enqueue(slot);

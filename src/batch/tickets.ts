@@ -7,13 +7,18 @@ import type { Terms } from "../engine/io.ts";
 import type { Log } from "../engine/log.ts";
 import { type Opened, type Opening, openRun, refusal } from "../engine/open.ts";
 import { settle } from "../engine/settle.ts";
-import { type ContentIds, idOfTry } from "./identity.ts";
+import { type ContentIds, idOfTry, type RunSet } from "./identity.ts";
 import type { Row, Ticket } from "./job.ts";
+import { type Leftovers, wasSetAside } from "./leftovers.ts";
 
 /** What all the records of a job share. */
 export interface JobTerms extends Pick<Terms, "budget"> {
   engine: Engine;
   contentIds: ContentIds;
+  /** The runs whose records this pass has read. */
+  met: RunSet;
+  /** Absent in a job's first pass. */
+  leftovers: Leftovers | undefined;
   /** Tries that a record gets in all, and whether one that has used them up gets another. */
   tries: number;
   retryFailed: boolean;
@@ -35,13 +40,14 @@ export async function ticketFor(
   let attempt = 1;
   // The latest try that an earlier pass made is the one that counts.
   while (
-    (opened.conflict || hasFailed(opened.log)) &&
+    (opened.conflict || hasFailed(opened.log) || wasSetAside(opened.log)) &&
     (await engine.storage.find({ scope: opening.scope, id: idOfTry(id, attempt + 1) }))
   ) {
     opened = await open(idOfTry(id, ++attempt));
   }
   const again = opened.conflict ? job.retryFailed : hasFailed(opened.log) && (job.retryFailed || attempt < job.tries);
-  if (again) opened = await open(idOfTry(id, ++attempt));
+  if (again || wasSetAside(opened.log)) opened = await open(idOfTry(id, ++attempt));
+  if (!opened.conflict) job.met.add(opened.row.no);
 
   const ticket = new RecordTicket(job, binding, opened, attempt, record);
   if (opened.conflict) {
@@ -51,8 +57,12 @@ export async function ticketFor(
   if (opened.log?.ended) {
     job.reused(opened.log);
     ticket.row = { ...(await job.resultOf(opened.log)), input: record };
+    return ticket;
   }
-  return ticket;
+  const blocker = await job.leftovers?.clearAhead(opened.row);
+  if (!blocker) return ticket;
+  const message = `Run "${blocker.id}" is ahead on this key, and is half done, but its record was edited, moved or removed. Resume or cancel it, and run the job again.`;
+  return finished({ ...refusal(opened.row.id, { code: "queued", message }), status: "queued", input: record } as Row);
 }
 
 /** The ticket of a record that has no run. */
@@ -107,6 +117,7 @@ class RecordTicket implements Ticket {
         context,
         budget,
       }));
+      this.#job.met.add(row.no);
       this.#run = row;
     }
   }

@@ -1,6 +1,7 @@
 // Reviews in place, for a person at the terminal.
 import { userInfo } from "node:os";
 import { createInterface, type Interface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { streamOf } from "../app/events.ts";
 import type { ResumeOptions, RunOptions } from "../app/run-options.ts";
 import { relaunch, resume } from "../app/runs.ts";
@@ -8,24 +9,32 @@ import { hostOf, type Runtime } from "../app/runtime.ts";
 import { asText, isObject } from "../core/json.ts";
 import type { Result } from "../core/result.ts";
 import { DECISIONS, type Decision, type ReviewRequest } from "../core/review.ts";
+import { Bell } from "../engine/bell.ts";
 import type { Loaded } from "./load.ts";
 import { narrate } from "./narrate.ts";
 import { screen } from "./screen.ts";
 
+/** How long the terminal is given to hand over what it holds. */
+const TYPE_AHEAD_MS = 100;
+
 /** Lines from standard input. */
 export class Keyboard {
   readonly #readline: Interface;
-  readonly #lines: AsyncIterator<string>;
+  readonly #bell = new Bell();
+  #lines: string[] = [];
   #closed = false;
 
   constructor(signal: AbortSignal) {
-    this.#readline = createInterface({ input: process.stdin, output: process.stderr, terminal: isAttended(), signal });
-    this.#readline
+    this.#readline = createInterface({ input: process.stdin, output: process.stderr, terminal: isAttended(), signal })
       .on("SIGINT", () => process.emit("SIGINT"))
+      .on("line", (line) => {
+        this.#lines.push(line);
+        this.#bell.ring();
+      })
       .on("close", () => {
         this.#closed = true;
+        this.#bell.ring();
       });
-    this.#lines = this.#readline[Symbol.asyncIterator]();
   }
 
   /** Resolves to nothing at the end of the input. */
@@ -35,9 +44,18 @@ export class Keyboard {
       this.#readline.setPrompt(prompt);
       this.#readline.prompt();
     }
-    const { value, done } = await this.#lines.next();
-    if (done || !isAttended()) process.stderr.write("\n");
-    return done ? undefined : value.trim();
+    while (this.#lines.length === 0 && !this.#closed) await this.#bell.wait();
+    const line = this.#lines.shift();
+    if (line === undefined || !isAttended()) process.stderr.write("\n");
+    return line?.trim();
+  }
+
+  /** What a person typed before they saw a request is no answer to it. */
+  async dropTypeAhead(): Promise<void> {
+    if (!isAttended()) return;
+    await sleep(TYPE_AHEAD_MS);
+    if (!this.#closed) this.#readline.write(null, { ctrl: true, name: "u" });
+    this.#lines = [];
   }
 
   close(): void {
@@ -72,6 +90,7 @@ export function describeRequest({ message, args, result, deadline }: ReviewReque
 export async function askAbout(app: Runtime, keyboard: Keyboard, requests: readonly ReviewRequest[]): Promise<number> {
   let decided = 0;
   for (const request of requests) {
+    await keyboard.dropTypeAhead();
     screen.line(`\n${describeRequest(request)}`, "yellow");
     const decision = await askDecision(keyboard, request);
     if (!decision) continue;

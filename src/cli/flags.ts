@@ -75,7 +75,7 @@ function storeOf(flags: StoreFlags): Store {
 
 /** `options` are those of the agent's module. */
 export function storeFor(flags: StoreFlags, options: RuntimeOptions): Store {
-  return flags.store === undefined && options.store ? options.store : storeOf(flags);
+  return flags.store === undefined && !process.env.TREADLE_STORE && options.store ? options.store : storeOf(flags);
 }
 
 /** Opens a runtime for the length of a command. `options` are those of the agent's module. */
@@ -112,6 +112,15 @@ export function callOf({ model, baseUrl, fileRoot }: AgentFlags): CallOptions {
     apiKey: process.env.TREADLE_API_KEY || undefined,
   };
   return { model: setup, fileRoot };
+}
+
+/** The flags that a suggested command needs to use the same model. One that may hold a key is not repeated. */
+export function sameCall({ model, baseUrl, fileRoot }: Pick<AgentFlags, "model" | "baseUrl" | "fileRoot">): string {
+  const flags = { model, "base-url": baseUrl, "file-root": fileRoot };
+  const shown = (value: string): string => (/^\s*[[{]|\/\/[^/]*@|\?/.test(value) ? "AS_BEFORE" : quoted(value));
+  return Object.entries(flags)
+    .map(([name, value]) => (value === undefined ? "" : ` --${name} ${shown(value)}`))
+    .join("");
 }
 
 /** The flags that a suggested command needs to reach the same runs. */

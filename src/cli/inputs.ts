@@ -3,7 +3,7 @@ import type { Definition } from "../app/definition.ts";
 import { Unreadable } from "../app/jobs.ts";
 import { typed } from "../batch/cells.ts";
 import type { RecordFile, SourceRecord } from "../batch/records/read.ts";
-import { TreadleError } from "../core/errors.ts";
+import { messageOf, TreadleError } from "../core/errors.ts";
 import { isObject, type Json } from "../core/json.ts";
 import { jsonOf } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
@@ -62,10 +62,19 @@ export async function recordsOf(
   if (columns) checkColumns(columns, definition, flagged);
 
   const schema = jsonOf(definition.input);
+  const fromText = (text: string, line: number): unknown => {
+    try {
+      return inputOfText(definition, text, false);
+    } catch (error) {
+      // In a file of plain lines every line has this fault.
+      if (file.format === "lines") throw error;
+      return new Unreadable(`line-${line}`, text, `Line ${line}: ${messageOf(error)}`);
+    }
+  };
   const convert = (record: SourceRecord): unknown => {
     if ("problem" in record) return new Unreadable(`line-${record.line}`, record.text, record.problem);
     const { value } = record;
-    if (typeof value === "string") return inputOfText(definition, value, false);
+    if (typeof value === "string") return fromText(value, record.line);
     return file.columns && isObject(value) ? typed(value, schema) : value;
   };
   return (async function* () {

@@ -8,7 +8,7 @@ import { hasEnded, type Result } from "../core/result.ts";
 import { fieldsOf, jsonOf } from "../core/schema.ts";
 import { oneLine } from "../core/terminal.ts";
 import { counted } from "../core/text.ts";
-import { type StoreFlags, sameStore, storePath } from "./flags.ts";
+import { type AgentFlags, type StoreFlags, sameCall, sameStore, storePath } from "./flags.ts";
 import { lastingOutput, streamOutput } from "./redis.ts";
 import { quoted, screen } from "./screen.ts";
 import { usageText } from "./tally.ts";
@@ -45,7 +45,7 @@ export async function storedRowOf(app: Runtime, result: Result, scope: string | 
 }
 
 /** Says how a single run ended, and what can be done about it. */
-export function conclude(result: Result, agentPath: string, flags: StoreFlags): void {
+export function conclude(result: Result, agentPath: string, flags: AgentFlags): void {
   const { id, status, iterations, usage, reason } = result;
   screen.line(
     `Run ${id}: ${status.replaceAll("_", " ")}. ${counted(iterations, "round")}, ${usageText(usage)}.`,
@@ -57,6 +57,6 @@ export function conclude(result: Result, agentPath: string, flags: StoreFlags): 
       `  treadle ${request.kind === "interrupted" ? `decide ${request.id} retry|happened|abandon` : `approve ${request.id}`}${sameStore(flags)}`,
     );
   }
-  const where = `${sameStore(flags)}${flags.restate ? ` --restate ${quoted(flags.restate)}` : ""}`;
+  const where = `${sameStore(flags)}${sameCall(flags)}${flags.restate ? ` --restate ${quoted(flags.restate)}` : ""}`;
   if (!hasEnded(result)) screen.line(`To go on: treadle resume ${quoted(agentPath)} ${quoted(id)}${where}`);
 }

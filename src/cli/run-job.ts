@@ -18,6 +18,7 @@ import { EXIT, exitCodeOf, onInterrupt } from "./exit.ts";
 import { type AgentFlags, callOf, sameStore, storePath, withRuntime } from "./flags.ts";
 import { fieldNames, recordsOf } from "./inputs.ts";
 import type { Loaded } from "./load.ts";
+import { keepOld, settleOld } from "./old-output.ts";
 import { peekAt } from "./redis.ts";
 import { outputFor, rowOf } from "./results.ts";
 import { screen } from "./screen.ts";
@@ -156,6 +157,7 @@ async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<T
   try {
     for await (const row of interrupted.aborted ? [] : app.runAll(loaded.agent, records, options)) {
       if (sharesScreen) screen.status("");
+      if (!written && file) keepOld(flags.out);
       written = true;
       await output.write(rowOf(row));
     }
@@ -167,6 +169,7 @@ async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<T
     if (written) await output.close();
   }
   tally.summarise(name);
+  if (file) settleOld(flags.out, !interrupted.aborted && !tally.stoppedBy);
   return tally;
 }
 

@@ -4,7 +4,6 @@ import type { Json } from "./json.ts";
 import type { Reason, Result, Work } from "./result.ts";
 import type { ReviewRequest } from "./review.ts";
 import type { RunRow } from "./store.ts";
-import type { Budget } from "./usage.ts";
 
 /** The half of a program that reads a log. It needs no agent, so any process can show any run. */
 export interface Reader<State = unknown, Body = { type: string }> {
@@ -34,8 +33,6 @@ export interface Io<State = unknown, Body = { type: string }> {
   /** The input as it was given, if that was in this process. The log holds only its JSON form. */
   readonly given: unknown;
   readonly state: State;
-  /** The budget that is stored with the run. */
-  readonly budget: Budget | undefined;
   /** Aborts when the run is cancelled. */
   readonly cancelled: AbortSignal;
   /** Aborts then too, and when the runtime closes. It is for work that is safe to drop, such as a model request. */
@@ -51,6 +48,8 @@ export interface Io<State = unknown, Body = { type: string }> {
   halt(reason: Reason): void;
   /** Runs `start` at once if the budgets have room for a call of this kind, and otherwise halts. */
   spend(kind: "model" | "tool", start: () => void): Promise<boolean>;
+  /** Whether a stored budget of money applies: this run's, an ancestor's or its job's. */
+  limitsCost(): Promise<boolean>;
   askPerson(request: Question, binding?: string): void;
   value(name: string): Promise<Json | undefined>;
   /** Sets a named value with the next commit. `undefined` removes it. */

@@ -1,4 +1,5 @@
 import type { Json } from "./json.ts";
+import type { Message } from "./messages.ts";
 
 /** Anything shorter would match ordinary text. */
 export const MIN_SECRET_LENGTH = 4;
@@ -65,3 +66,12 @@ function inBase64(text: string, encoding: "base64" | "base64url" = "base64"): st
 
 const hex = (value: number, digits: number): string => value.toString(16).padStart(digits, "0");
 const anyCase = (digits: string): string => digits.replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
+
+/** Leaves roles, ids and names alone, which a short secret could match. */
+export function scrubMessages(messages: readonly Message[], scrub: Scrub): Message[] {
+  return messages.map((message) => {
+    const content = message.content.map((part) => (part.type === "file" ? part : { ...part, text: scrub(part.text) }));
+    if (message.role !== "assistant" || !message.calls) return { ...message, content };
+    return { ...message, content, calls: message.calls.map((call) => ({ ...call, args: scrub(call.args) })) };
+  });
+}

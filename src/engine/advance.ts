@@ -1,4 +1,4 @@
-import { isTreadleError, messageOf } from "../core/errors.ts";
+import { isTreadleError, messageOf, TreadleError } from "../core/errors.ts";
 import type { Ended, Paused, Stamped } from "../core/facts.ts";
 import type { Actor } from "../core/program.ts";
 import type { Reason } from "../core/result.ts";
@@ -14,6 +14,9 @@ const INTERRUPTED: Reason = {
   code: "interrupted",
   message: "The process stopped before the run had finished. Run it again to go on from here.",
 };
+
+/** How long a cancelled run waits for a user's function that heeds no signal, such as a guard. */
+const CANCEL_WAIT_MS = 2000;
 
 /** The only driver. It takes a claimed run as far as it will go, and gives the claim up. */
 export async function advance(engine: Engine, row: RunRow, terms: Terms): Promise<Log> {
@@ -32,6 +35,7 @@ async function drive(engine: Engine, log: Log, terms: Terms): Promise<Log> {
   let actor: Actor | undefined;
   let mail = true;
   let lateCommit: NodeJS.Immediate | undefined;
+  let patience: NodeJS.Timeout | undefined;
   let thrown: { error: unknown } | undefined;
 
   const fail = (error: unknown): void => {
@@ -53,6 +57,10 @@ async function drive(engine: Engine, log: Log, terms: Terms): Promise<Log> {
     }
     if (!log.cancellation || io.cancelled.aborted) return;
     io.cancel();
+    patience = setTimeout(() => {
+      inFlight.clear();
+      bell.ring();
+    }, CANCEL_WAIT_MS);
     await cancelChildren(io, false);
   }
 
@@ -101,13 +109,14 @@ async function drive(engine: Engine, log: Log, terms: Terms): Promise<Log> {
   } catch (error) {
     const summary = { usage: log.usage, reason: reasonOf(error, terms) };
     await io.writer.abandon({ status: "failed", ended: false, wakeAt: null, summary });
-    throw thrown?.error ?? error;
+    throw withoutSecrets(thrown?.error ?? error, terms);
   } finally {
     clearImmediate(lateCommit);
+    clearTimeout(patience);
     unwatch();
     unlisten();
   }
-  if (thrown) throw thrown.error;
+  if (thrown) throw withoutSecrets(thrown.error, terms);
   return log;
 }
 
@@ -143,7 +152,7 @@ async function putDown(io: RunIo, unchanged: Paused | undefined): Promise<boolea
     unchanged?.status === "waiting_for_review" && pause.status === unchanged.status
       ? await writer.restore(release, unchanged)
       : await writer.commit(release, pause);
-  if (parked && release.wakeAt !== null) io.engine.onDeadline?.(release.wakeAt);
+  if (parked && release.wakeAt !== null) io.engine.onDeadline?.(release.wakeAt, log.row, io.terms.binding);
   return parked;
 }
 
@@ -159,4 +168,9 @@ function pauseOf({ log, halted }: RunIo): Stamped<Paused> {
 function reasonOf(error: unknown, { binding }: Terms): Reason {
   const message = messageOf(error);
   return { code: isTreadleError(error) ? error.code : "internal_error", message: binding?.scrub(message) ?? message };
+}
+
+function withoutSecrets(error: unknown, terms: Terms): unknown {
+  const { code, message } = reasonOf(error, terms);
+  return message === messageOf(error) ? error : new TreadleError(code, message);
 }

@@ -15,7 +15,8 @@ export interface Binding {
   version: string;
   /** For runs that were given none of their own. */
   budget: Budget | undefined;
-  /** The options of the call that it was made ready with. */
+  /** The agent, and the options of the call that it was made ready with. */
+  agent: object;
   call?: object;
   /** Called at each claim. */
   act(io: Io): Promise<Actor>;
@@ -54,7 +55,7 @@ export class Engine {
   readonly readers: Readers;
   readonly local: Local;
   /** Told when a run parks with a deadline. */
-  onDeadline: ((at: number) => void) | undefined;
+  onDeadline: ((at: number, row: RunRow, binding?: Binding) => void) | undefined;
   remote: Remote | undefined;
   /** Set in a cluster's worker, which keeps recent logs, and takes runs from an owner that has been silent so long. */
   worker: { folds: Folds; silentMs: number } | undefined;

@@ -58,10 +58,6 @@ export class RunIo implements Io {
     setMaxListeners(0, this.#cancel.signal, this.#stop.signal);
   }
 
-  get budget(): Budget | undefined {
-    return this.log.budget;
-  }
-
   get cancelled(): AbortSignal {
     return this.#cancel.signal;
   }
@@ -143,6 +139,12 @@ export class RunIo implements Io {
     if (this.halted || this.log.cancellation) return false;
     start();
     return true;
+  }
+
+  async limitsCost(): Promise<boolean> {
+    const lineage = this.lineage();
+    const ofJob = this.top.job === null ? undefined : await (lineage.at(-1) as RunIo).#jobBudget();
+    return [ofJob, ...lineage.map(({ log }) => log.budget)].some((budget) => budget?.cost !== undefined);
   }
 
   /** It is stored, so that it holds whichever process or command takes one of the job's runs up. */

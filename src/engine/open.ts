@@ -2,6 +2,7 @@ import type { Stamped, Started } from "../core/facts.ts";
 import { randomId } from "../core/ids.ts";
 import { canonical, type Json } from "../core/json.ts";
 import type { Rule } from "../core/options.ts";
+import { scrubMessages } from "../core/redact.ts";
 import type { Reason, Result } from "../core/result.ts";
 import type { RunRow } from "../core/store.ts";
 import { noUsage } from "../core/usage.ts";
@@ -53,7 +54,7 @@ export async function openRun(engine: Engine, binding: Binding, opening: Opening
     input,
   };
   if (context) started.context = binding.scrub(context);
-  if (messages) started.messages = binding.scrub(messages as unknown as Json) as unknown as typeof messages;
+  if (messages) started.messages = scrubMessages(messages, binding.scrub);
   if (budget) started.budget = budget;
   const { row, created } = await engine.storage.admit({ scope, id, agent: binding.name, job, key, parent: null }, [
     started,

@@ -15,6 +15,7 @@ import { review } from "./review.ts";
 import type { Script } from "./script.ts";
 import type { Session } from "./session.ts";
 import type { State } from "./state.ts";
+import { threadSystem } from "./thread-system.ts";
 import { shownLength } from "./transcript.ts";
 
 const PERFORMERS = { prompt, plan, review, checkpoint, limit: atLimit, stop: stopAsTold, give_up: giveUp };
@@ -42,6 +43,7 @@ async function sessionOf(io: Io<State, ReactFact>, script: Script, supplies: Sup
   const { state } = io;
   const instructions =
     typeof script.instructions === "function" ? await script.instructions(supplies.run.context) : script.instructions;
+  const inherited = await threadSystem(io, io.run);
   let lead = { parts: -1, text: "" };
   const session: Session = {
     ...supplies,
@@ -54,7 +56,9 @@ async function sessionOf(io: Io<State, ReactFact>, script: Script, supplies: Sup
       if (lead.parts !== state.system.length) {
         lead = {
           parts: state.system.length,
-          text: supplies.scrub([instructions, ...state.system].filter(Boolean).join("\n\n")),
+          text: supplies.scrub(
+            [...new Set([instructions, ...inherited, ...state.system])].filter(Boolean).join("\n\n"),
+          ),
         };
       }
       return lead.text;

@@ -28,7 +28,8 @@ export function stateOf(facts: readonly Fact[]): State {
 }
 
 /** Whether an entry is still part of the conversation once its run is over. */
-export function lasts(entry: Entry): boolean {
+function lasts(entry: Entry, { spurned }: State): boolean {
+  if (spurned) return entry.kind === "seed";
   if (entry.kind !== "turn") return entry.kind !== "feedback";
   return entry.turn.calls.length > 0 || entry.turn.verdict?.kind === "accepted";
 }
@@ -83,7 +84,8 @@ export class History {
 
 export async function lastingBlocks(values: Pick<Io, "value">, no: number, state: State): Promise<Block[]> {
   const blocks: Block[] = [];
-  for (const entry of state.entries.filter(lasts)) blocks.push(blockOf(no, entry, await loadFiles(values, entry)));
+  for (const entry of state.entries.filter((each) => lasts(each, state)))
+    blocks.push(blockOf(no, entry, await loadFiles(values, entry)));
   return blocks;
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../core/errors.ts";
 import { asText, isObject, type Json, toJson } from "../core/json.ts";
 import { type FilePart, type Message, textParts } from "../core/messages.ts";
+import { scrubMessages } from "../core/redact.ts";
 import { fieldsOf, jsonOf } from "../core/schema.ts";
 import { readInputFile } from "../prompts/input-file.ts";
 import { fill, messagesOf, without } from "../prompts/template.ts";
@@ -8,15 +9,19 @@ import { keepFile } from "../tools/attachments.ts";
 import type { Prompted } from "./facts.ts";
 import type { Script } from "./script.ts";
 import type { Session } from "./session.ts";
+import { keepThreadSystem } from "./thread-system.ts";
 
 /** Turns the input into the first messages, or ends the run if it is not valid. */
 export async function prompt({ io, script, state, scrub }: Session): Promise<void> {
   try {
     const input = scrub(await validated(script, state.input, io.given));
-    const prompted = scrub(promptedBy(script, input, state.input) as Prompted & Json);
+    const prompted = promptedBy(script, input, state.input);
+    prompted.system &&= scrub(prompted.system);
+    prompted.messages &&= scrubMessages(prompted.messages, scrub);
     const files = script.files.length > 0 ? await filesOf(script, input) : [];
     if (files.length > 0) prompted.files = files.map((file) => keepFile(io, file));
     if (script.steps) prompted.steps = script.steps;
+    await keepThreadSystem(io);
     io.record(prompted);
   } catch (error) {
     io.record({ type: "ended", status: "failed", reason: { code: "invalid_input", message: scrub(messageOf(error)) } });

@@ -56,6 +56,8 @@ export interface State {
   advisedAt: number;
   pause?: { reviewId: string; reason: Reason; denied?: string | true };
   closing?: Reason;
+  /** The run failed with nothing done. Its task may be why, so later runs of its thread do not send it again. */
+  spurned?: boolean;
   progress: Progress;
   todos: Todo[];
   compaction?: Compacted;
@@ -162,6 +164,7 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
       else grant(state, fact.decision.decision === "approve" ? fact.decision.message : undefined, position);
       break;
     case "ended":
+      state.spurned = fact.status === "failed" && state.calls.started.length === 0;
       if (state.proposal)
         state.proposal.verdict = {
           kind: fact.status === "failed" || fact.status === "cancelled" ? "rejected" : "accepted",

@@ -168,7 +168,8 @@ class MemoryStorage implements Storage {
 
   async close(): Promise<void> {}
 
-  #candidates({ key, parent, ended, waking, unread }: RunQuery): Iterable<Entry> {
+  #candidates({ scope, key, parent, ended, waking, unread }: RunQuery): Iterable<Entry> {
+    if (scope !== undefined && key !== undefined && ended === false) return this.#queues.get(within(scope, key)) ?? [];
     const group = key ?? parent ?? undefined;
     if (group !== undefined) return this.#groups.get(group) ?? [];
     return ended === false || waking || unread ? this.#unended : this.#runs.values();

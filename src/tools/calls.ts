@@ -217,18 +217,18 @@ function settle(calls: Calls, call: Call, observation: Stamped<Observation>): vo
 
 /**
  * The calls of one round that may go ahead. Reads overlap. A write waits for all that is ahead of it, and holds up all
- * that is behind. While a write waits for a person, reads go on, and later writes are screened so that the round's
+ * that is behind. While a call waits for a person, reads go on, and later writes are screened so that the round's
  * requests can be decided together.
  */
 export function dueCalls(round: readonly Call[]): CallCommand[] {
   const due: CallCommand[] = [];
-  let writeWaits = false;
+  let oneWaits = false;
   for (const call of round) {
     if (call.phase === "settled") continue;
     const { id } = call.request;
-    if (call.waitsFor) writeWaits ||= call.effect === "write" && call.phase !== "held";
+    if (call.waitsFor) oneWaits = true;
     else if (call.effect === "read") due.push({ type: "call", id, call, screenOnly: false });
-    else if (!writeWaits) return due.length > 0 ? due : [{ type: "call", id, call, screenOnly: false }];
+    else if (!oneWaits) return due.length > 0 ? due : [{ type: "call", id, call, screenOnly: false }];
     else if (call.phase === "new" && due.length === 0) return [{ type: "call", id, call, screenOnly: true }];
   }
   return due;

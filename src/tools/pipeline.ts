@@ -14,6 +14,15 @@ import { shapeOf } from "./tool.ts";
 export async function performCall(setting: Setting, { call, screenOnly }: CallCommand): Promise<void> {
   const observation = await advanceCall(setting, call, screenOnly);
   if (!observation) return;
+  // A retry that is refused must not be taken for a write that never ran.
+  if (
+    observation.error &&
+    call.attempts > 0 &&
+    call.effect === "write" &&
+    (call.phase === "new" || call.phase === "screened")
+  ) {
+    observation.result += " An earlier attempt at it was interrupted, and may have taken effect.";
+  }
   setting.io.record({ type: "tool_settled", callId: call.request.id, ...observation });
 }
 

@@ -153,6 +153,16 @@ describe("treadle run", () => {
     expect(stderr).not.toMatch(/^\s+at /m);
   });
 
+  test("keeps the earlier output when a pass stops early", async () => {
+    const refusal = { error: { status: 401, body: "Invalid API key" } };
+    const { cwd, run } = await project(
+      { "in.csv": `text\n${"a\n".repeat(30)}`, "out.csv": "an earlier row\n".repeat(500) },
+      () => refusal,
+    );
+    expect((await run(["in.csv", "--out", "out.csv"])).stderr).toContain("kept as out.csv.treadle-old");
+    expect(readFileSync(`${cwd}/out.csv.treadle-old`, "utf8")).toBe("an earlier row\n".repeat(500));
+  });
+
   test("lets a running tool settle at the first Ctrl-C, and exits at the second", async () => {
     const { cwd, model, saved, run } = await project({ "in.csv": "text\nslow\n" });
     const interrupt = async (job: string, count: number) => {

@@ -2,7 +2,7 @@ import { forReview, memory, reactAgent, sqlite } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { collect, lastText, resultsIn, spy, testRuntime } from "../support/agents.ts";
+import { collect, gate, lastText, resultsIn, spy, testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { until } from "../support/processes.ts";
 
@@ -174,6 +174,15 @@ describe("a deadline", () => {
     expect([await app.decide(id, approve), refund.runs]).toEqual(["expired", []]);
   });
 
+  test("goes on with the run's own model, not that of a later call", async () => {
+    const agent = reactAgent({ tools: [spy("refund", { requiresReview: true, reviewDeadlineMs: 30 })] });
+    const [app, theirs] = [testRuntime(), scriptedModel(() => "theirs")];
+    await app.run(agent, "private", { id: "r", scope: "a", model: asking(["refund"]) });
+    await app.run(agent, "go", { scope: "b", model: theirs });
+    expect(await until(async () => (await app.result("r", { scope: "a" }))?.output)).toMatch(/denied/);
+    expect(theirs.requests).toHaveLength(1);
+  });
+
   test("holds although nothing was running at the time", async () => {
     const store = memory();
     const refund = spy("refund", { requiresReview: true, reviewDeadlineMs: 200 });
@@ -201,6 +210,27 @@ test.each([
   await app.decide(reviews![0]!.id, { decision });
   await app.resume(agent, id);
   expect([lastText(model.requests[1]), query.runs.length]).toEqual([seen, 1]);
+});
+
+test.each([{ effect: "read", requiresReview: true }, { run: () => forReview("draft") }] as const)(
+  "a write does not overtake a call that waits: %o",
+  async (options) => {
+    const send = spy("send");
+    const { status } = await reactAgent({
+      model: asking(["first"], ["send"]),
+      tools: [spy("first", options), send],
+    }).run("go");
+    expect([status, send.runs]).toEqual(["waiting_for_review", []]);
+  },
+);
+
+test("a guard that never answers does not keep a run from being cancelled", async () => {
+  const asked = gate();
+  const guards = [{ before: () => new Promise<void>(() => asked.open()) }];
+  const agent = reactAgent({ model: asking(["pay"]), tools: [spy("pay")], guards });
+  const id = await agent.start("go");
+  await asked.opened;
+  expect((await agent.runtime.cancel(id)).status).toBe("cancelled");
 });
 
 describe("a write whose outcome is unknown", () => {
@@ -246,6 +276,15 @@ describe("a write whose outcome is unknown", () => {
   test("goes to a person when retries keep failing, or finding out does", async () => {
     expect((await interrupted({ onInterrupted: "retry", run: lost })).result.reviews).toHaveLength(1);
     expect((await interrupted({ onInterrupted: lost })).result.reviews).toHaveLength(1);
+  });
+
+  test("is still told as such when its retry is refused", async () => {
+    let asked = 0;
+    const { result } = await interrupted({
+      onInterrupted: "retry",
+      requiresInspection: () => (asked++ > 0 ? "the ledger" : undefined),
+    });
+    expect(result.output).toMatch(/earlier attempt .* may have taken effect/);
   });
 
   test("is not what a refused connection is", async () => {

@@ -91,3 +91,12 @@ test("a missing secret, a child's too, is an error before the run starts", async
   );
   expect([model.requests, await app.runs()]).toEqual([[], []]);
 });
+
+test("an error that is thrown to the caller holds no secret", async () => {
+  const tools = ({ secrets }: any) => Promise.reject(new Error(`401 for ?key=${secrets.KEY}`));
+  const agent = reactAgent({
+    model: scriptedModel(["ok"]),
+    tools: [{ kind: "toolSource", name: "remote", secrets: ["KEY"], tools }],
+  });
+  await expect(testRuntime({ secrets: () => SECRET }).run(agent, "go")).rejects.toThrow(/^401 for \?key=\[redacted\]$/);
+});

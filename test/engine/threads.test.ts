@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { memory, reactAgent, sqlite } from "treadle";
+import { memory, reactAgent, sqlite, TreadleError } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import {
@@ -79,6 +79,19 @@ describe("a thread", () => {
     expect(lastText(model.requests.at(-1))).toMatch(/^Fact 29/);
     expect(model.requests.length).toBeLessThan(40);
     expect(await app.readThread("t")).toHaveLength(60);
+  });
+
+  test("keeps a seeded system message, and outlives a message that the provider refuses", async () => {
+    const model = scriptedModel(({ messages }) =>
+      JSON.stringify(messages).includes("BAD") ? new TreadleError("bad_request", "Filtered.") : "ok",
+    );
+    const [agent, app] = [reactAgent({ model }), testRuntime()];
+    await app.run(agent, "BAD", { thread: "t", messages: [{ role: "system", content: "Be brief." }] });
+    expect([(await app.run(agent, "hello", { thread: "t" })).output, model.requests[1]!.system]).toEqual([
+      "ok",
+      "Be brief.",
+    ]);
+    expect((await app.readThread("t")).map(textIn)).toEqual(["Be brief.", "hello", "ok"]);
   });
 
   test("refuses a seed that is not a valid history", async () => {

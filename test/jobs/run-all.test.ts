@@ -153,7 +153,38 @@ describe("a record's failure", () => {
   });
 });
 
+test("an error of onRow ends the job", async () => {
+  const onRow = () => expect.fail("The disk is full.");
+  await expect(collect(testRuntime().runAll(reactAgent({ model: echo() }), numbers(20), { onRow }))).rejects.toThrow(
+    "disk is full",
+  );
+});
+
 describe("keys", () => {
+  test("never run a record that was edited since an earlier pass left it unfinished", async () => {
+    let down = true;
+    const model = echo((text) => (down ? new TreadleError("no_quota", "No.") : text));
+    const [agent, app] = [reactAgent({ model }), testRuntime()];
+    const pass = (records: string[]) => outcomes(app.runAll(agent, records, { job: "j", key: () => "k" }));
+    await pass(["pay 1000", "moved"]);
+    down = false;
+    expect(await pass(["pay 10", "new", "moved"])).toEqual(["pay 10", "new", "moved"]);
+    expect(model.requests.map(lastText)).toEqual(["pay 1000", "pay 10", "new", "moved"]);
+  });
+
+  test("wait behind such a record if it is half done", async () => {
+    const model = echo((text) =>
+      text === "old" ? call("pay") : text === "new" ? "ok" : new TreadleError("no_quota", "No."),
+    );
+    const [agent, app] = [reactAgent({ model, tools: [spy("pay")] }), testRuntime()];
+    const pass = async (record: string) =>
+      (await collect(app.runAll(agent, [record], { job: "j", key: () => "k" })))[0]!;
+    const { id } = await pass("old");
+    expect((await pass("new")).reason).toEqual({ code: "queued", message: expect.stringContaining(id) });
+    await app.cancel(id);
+    expect((await pass("new")).output).toBe("ok");
+  });
+
   test("keep their order, and a slow one with a long queue holds up no other", async () => {
     const [slow, seen] = [gate(), [] as number[]];
     const model = echo(async (text) => {

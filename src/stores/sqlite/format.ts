@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { chmodSync, closeSync, mkdirSync, openSync, readSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, TreadleError } from "../../core/errors.ts";
 import { type Database, openDatabase } from "./driver.ts";
@@ -50,7 +50,9 @@ export function openStoreFile(path: string): { db: Database; realPath: string } 
     if (codeOf(error) !== "EEXIST") throw error;
   }
   const realPath = realpathSync(path);
-  if (!statSync(realPath).isFile()) throw notOurs(path, "it is not a file");
+  const stats = statSync(realPath);
+  if (!stats.isFile()) throw notOurs(path, "it is not a file");
+  if (stats.size === 0 && stats.mode & 0o077) chmodSync(realPath, 0o600);
   shared[SNIFFED] ??= new Set();
   if (!shared[SNIFFED].has(realPath)) sniff(realPath);
   shared[SNIFFED].add(realPath);
