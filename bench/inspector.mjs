@@ -54,7 +54,7 @@ for (const path of [
 ]) {
   const tries = [];
   for (let n = 0; n < 9; n++) {
-    // Long enough that each request brings the figures up to date.
+    // After a slow update the server rests, so some figures come from the one before.
     await new Promise((resolve) => setTimeout(resolve, 500));
     tries.push(await timed(path));
   }
