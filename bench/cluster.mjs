@@ -1,4 +1,4 @@
-// Usage: node bench/cluster.mjs [scaling | cost]. Needs Linux, a build, and what .ci/cluster installs.
+// Usage: node bench/cluster.mjs [scaling [CONCURRENCY] | cost]. Needs Linux, a build, and what .ci/cluster installs.
 //   scaling: one worker against four, with a model that takes 200 ms and each worker's concurrency as the limit.
 //   cost: what one record takes of each part, with a model that takes no time.
 import { spawnSync } from "node:child_process";
@@ -57,13 +57,13 @@ async function withCluster({ workers, concurrency, modelMs }, use) {
   }
 }
 
-async function scaling() {
-  const [concurrency, modelMs] = [4, 200];
+async function scaling(concurrency) {
+  const modelMs = 200;
   const rates = [];
   for (const workers of [1, 4]) {
     const perSecond = await withCluster({ workers, concurrency, modelMs }, async (rate) => {
-      await rate(20 * workers, { concurrency: 64 });
-      return rate(150 * workers, { concurrency: 64 });
+      await rate(5 * concurrency * workers, { concurrency: 64 });
+      return rate(40 * concurrency * workers, { concurrency: 64 });
     });
     rates.push(perSecond);
     print({
@@ -122,12 +122,12 @@ function cost() {
 }
 
 const benches = { scaling, cost };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benches);
-if (!chosen.every((name) => Object.hasOwn(benches, name))) {
-  console.error("Usage: node bench/cluster.mjs [scaling | cost]");
+const [name = "scaling", concurrency = "4"] = process.argv.slice(2);
+if (!Object.hasOwn(benches, name) || !/^[1-8]$/.test(concurrency)) {
+  console.error("Usage: node bench/cluster.mjs [scaling [CONCURRENCY, 1 to 8] | cost]");
   process.exitCode = 2;
 } else if (isIsolated()) {
-  for (const name of chosen) await benches[name]();
+  await benches[name](Number(concurrency));
 } else {
   const [program, ...args] = isolated([process.execPath, ...process.argv.slice(1)]);
   process.exitCode = spawnSync(program, args, { stdio: "inherit" }).status ?? 1;

@@ -116,7 +116,9 @@ function handlerOf(
       services,
       identityKeys: identityKeys.length > 0 ? [...identityKeys] : undefined,
       logger({ level }, message) {
-        if (level === "error") notify({ text: `Restate: ${String(message).split("\n")[0]}` });
+        const [text = ""] = String(message).split("\n");
+        // A dropped connection is told of once for each call on it, and Restate makes those calls again.
+        if (level === "error" && !text.includes("abort error")) notify({ text: `Restate: ${text}` });
       },
     });
   } catch (error) {

@@ -30,8 +30,7 @@ listen workers
   option redispatch
   option httpchk
   http-check send meth GET uri /health hdr host worker
-  timeout check 2s
-  default-server proto h2 check check-proto h2 inter 500ms rise 1 fall 2 on-marked-down shutdown-sessions
+  default-server proto h2 check check-proto h2 inter 2s downinter 500ms rise 1 fall 2 on-marked-down shutdown-sessions
   http-check expect status 200
   http-check disable-on-404
 ${workers.map((worker, index) => `  server worker${index + 1} 127.0.0.1:${worker}\n`).join("")}`,

@@ -82,7 +82,7 @@ export function useCluster(flags: string[]): Rig {
     for (const { server } of rig.cluster?.workers ?? []) await server.stop("SIGKILL");
     await rig.cluster?.restate.stop("SIGKILL");
     await rig.cluster?.stop();
-    if (!process.env.KEEP_CLUSTER_LOGS) rmSync(folder, { recursive: true, force: true });
+    rmSync(folder, { recursive: true, force: true });
   });
   return rig;
 }
