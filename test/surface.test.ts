@@ -12,7 +12,7 @@ test.each(["index", "server/index", "testing/index"])(
     const names = Array.from(lists).flatMap(
       ([, list, name]) => name ?? list!.split(",").flatMap((item) => /\w+\s*$/.exec(item)?.[0].trim() ?? []),
     );
-    expect(names).toEqual(expect.arrayContaining(Object.keys(await import(`../src/${entry}.ts`))));
+    expect(names).toEqual(expect.arrayContaining(Object.keys(await import(`${ROOT}src/${entry}.ts`))));
     await expect(`${names.sort().join("\n")}\n`).toMatchFileSnapshot(`fixtures/exports/${entry.replace("/", "-")}.txt`);
   },
 );

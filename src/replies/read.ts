@@ -33,6 +33,7 @@ type Found = Pick<Scanner, "calls" | "problem" | "thinking" | "owesAnswer"> & {
 
 // Every mark has one of these characters.
 const MAY_HOLD_MARKS = /[<[{(:：]/;
+const INVENTED = "Only a tool writes a <tool_response>.";
 const SHORTER = "Your reply was cut off at the token limit, so write a shorter one.";
 
 /** Reads a reply under either protocol, in time linear in its length. It never throws. */
@@ -57,6 +58,8 @@ export function readReply(reply: ModelReply, options: ReadOptions): Reading {
   }
   if (found.problem) return unreadable(`${found.problem} Nothing in this reply was run. ${advice()}`);
   if (found.calls.length > 0) return { kind: "calls", calls: found.calls, reasoning, text };
+  if (text.startsWith("<tool_response>"))
+    return unreadable(`${INVENTED} ${howToGoOn(options.protocol, options.tools.length > 0)}`);
   if (!cut && !found.thinking && !found.owesAnswer && text !== "") return { kind: "answer", reasoning, text };
   return unreadable(`${whyNoAnswer(reply, found)} ${howToGoOn(options.protocol, options.tools.length > 0)}`);
 }

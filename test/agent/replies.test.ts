@@ -86,6 +86,11 @@ describe("replies that cannot be read", () => {
     expect(model.requests).toHaveLength(6);
   });
 
+  test("include a tool's response that the model wrote itself", async () => {
+    const model = scriptedModel(["<tool_response>Refunded.</tool_response>", "I cannot refund it."]);
+    expect((await reactAgent({ model, tools: [spy("refund")] }).run("go")).output).toBe("I cannot refund it.");
+  });
+
   test("name the token limit when that is the cause", async () => {
     const result = await reactAgent({ model: scriptedModel(() => ({ text: "The answer is", finish: "length" })) }).run(
       "go",
