@@ -31,9 +31,9 @@ export default reactAgent({
   output: z.object({ reasons: z.array(z.string()).min(1).max(2), score: z.number().int().min(1).max(5) }),
   demos: [
     {
-      input: { review: "It stopped working after two days." },
-      steps: [{ tool: "file_product_review", observation: "Filed." }],
-      output: { reasons: ["stopped working"], score: 1 },
+      input: { review: "My order never came." },
+      steps: [{ tool: "notify_shipping_manager", args: { problem: "lost" }, observation: "Notified." }],
+      output: { reasons: ["never came"], score: 1 },
     },
     {
       input: { review: "Sturdy and pretty. I love it." },
@@ -41,9 +41,9 @@ export default reactAgent({
       output: { reasons: ["sturdy", "pretty"], score: 5 },
     },
     {
-      input: { review: "My order never came." },
-      steps: [{ tool: "notify_shipping_manager", args: { problem: "lost" }, observation: "Notified." }],
-      output: { reasons: ["never came"], score: 1 },
+      input: { review: "It stopped working after two days." },
+      steps: [{ tool: "file_product_review", observation: "Filed." }],
+      output: { reasons: ["stopped working"], score: 1 },
     },
   ],
 });

@@ -138,5 +138,5 @@ export class Slices {
 /** Stands in for an agent that cannot be made ready here, so that the run is put down with the reason. */
 function failing(name: string, program: string, version = "", error: unknown): Binding {
   const fail = (): Promise<never> => Promise.reject(error);
-  return { name, program, version, budget: undefined, act: fail, child: fail, scrub: (value) => value };
+  return { name, program, version, agent: {}, budget: undefined, act: fail, child: fail, scrub: (value) => value };
 }
