@@ -61,7 +61,7 @@ export class Tally {
       ([status, count]) => `${count.toLocaleString("en-US")} ${status.replaceAll("_", " ")}`,
     );
     const what = `${counted(this.#done, "record")}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}`;
-    screen.line(`${what}. ${usageText(this.#usage)} in ${duration(Date.now() - this.#startedAt)}.`, "bold");
+    screen.line(`${what}. Used ${usageText(this.#usage)} in ${duration(Date.now() - this.#startedAt)}.`, "bold");
     if (this.#reused > 0) {
       const since =
         this.#stale > 0
