@@ -182,3 +182,14 @@ export async function* eachRun(storage: Storage, query: Omit<RunQuery, "limit">,
     page = query.newestFirst ? { ...page, before: last.no } : { ...page, after: last.no };
   }
 }
+
+/** The logs of the runs before this one on its key, newest first. */
+export async function* earlierRuns(
+  storage: Storage,
+  { scope, key, no }: RunRow,
+): AsyncGenerator<{ no: number; facts: Fact[] }> {
+  if (key === null) return;
+  for await (const row of eachRun(storage, { scope, key, before: no, newestFirst: true }, 50)) {
+    yield { no: row.no, facts: await storage.read(row.no) };
+  }
+}

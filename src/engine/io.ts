@@ -6,7 +6,7 @@ import type { Json } from "../core/json.ts";
 import type { Io, Question } from "../core/program.ts";
 import type { Reason, Result } from "../core/result.ts";
 import type { ReviewRequest } from "../core/review.ts";
-import { eachRun, type RunRow } from "../core/store.ts";
+import { earlierRuns, type RunRow } from "../core/store.ts";
 import type { Budget, Spend } from "../core/usage.ts";
 import { combine, jobBudgetName, jobSpendName, NO_SPEND, overspent } from "./budget.ts";
 import { advanceChild } from "./children.ts";
@@ -184,12 +184,8 @@ export class RunIo implements Io {
     this.writer.keep(name, value);
   }
 
-  async *earlier(): AsyncGenerator<{ no: number; facts: Fact[] }> {
-    const { scope, key, no } = this.run;
-    if (key === null) return;
-    for await (const row of eachRun(this.engine.storage, { scope, key, before: no, newestFirst: true }, 50)) {
-      yield { no: row.no, facts: await this.engine.storage.read(row.no) };
-    }
+  earlier(): AsyncGenerator<{ no: number; facts: Fact[] }> {
+    return earlierRuns(this.engine.storage, this.run);
   }
 
   child(callId: string, agent: object, input: Json, options?: Pick<Started, "messages">): Promise<Result | undefined> {

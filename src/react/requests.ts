@@ -1,7 +1,7 @@
 // What a model was sent at a past turn. Nothing stores that whole: it is made again, by the code that made it then.
 import type { Fact } from "../core/facts.ts";
 import type { ModelRequest } from "../core/model.ts";
-import { eachRun, type RunRow, type Storage } from "../core/store.ts";
+import { earlierRuns, type RunRow, type Storage } from "../core/store.ts";
 import type { Asked, Protocol, Setup } from "./facts.ts";
 import type { KeptFrame } from "./frame.ts";
 import { History, stateOf } from "./history.ts";
@@ -38,14 +38,4 @@ export async function requestAt(storage: Storage, run: RunRow, turnId: string): 
   };
   const { messages } = new Transcript(view, run.no, demos).catchUp(history.blocks);
   return { model, protocol, ...sent, messages, sampling };
-}
-
-async function* earlierRuns(
-  storage: Storage,
-  { scope, key, no }: RunRow,
-): AsyncGenerator<{ no: number; facts: Fact[] }> {
-  if (key === null) return;
-  for await (const row of eachRun(storage, { scope, key, before: no, newestFirst: true }, 50)) {
-    yield { no: row.no, facts: await storage.read(row.no) };
-  }
 }
