@@ -1,4 +1,4 @@
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+import { LONGEST_TIMER_MS } from "../core/timers.ts";
 
 /** One timer for any number of deadlines. It does not keep the process alive: a deadline holds without it. */
 export class Alarm {

@@ -9,6 +9,7 @@ import { callFor } from "../cluster/submission.ts";
 import { canonical } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
 import { listed } from "../core/text.ts";
+import { LONGEST_TIMER_MS } from "../core/timers.ts";
 import { onStopSignal } from "./exit.ts";
 import {
   type AgentFlags,
@@ -37,8 +38,6 @@ interface WorkerFlags extends AgentFlags {
 }
 
 const HOUR_MS = 3_600_000;
-/** The most that a timer can wait. */
-const LONGEST_MS = 2 ** 31 - 1;
 /** Callers' choices of model and sampling that are kept ready. */
 const PREPARED = 100;
 
@@ -93,9 +92,9 @@ async function serve(paths: string[], flags: WorkerFlags): Promise<void> {
         admin: flags.restateAdmin,
         advertise: flags.advertise,
         identityKeys: flags.identityKey ?? [],
-        sliceMs: Math.min(flags.slice, LONGEST_MS),
+        sliceMs: Math.min(flags.slice, LONGEST_TIMER_MS),
         frozenAfterMs: flags.frozenAfter,
-        longestSliceMs: Math.ceil(Math.min(flags.slice + longestCall, LONGEST_MS)),
+        longestSliceMs: Math.ceil(Math.min(flags.slice + longestCall, LONGEST_TIMER_MS)),
         notify: ({ text }) => screen.line(text, "yellow"),
         onReady: (url) => screen.line(`Serving ${listed(agents)} to Restate at ${url}`),
       },

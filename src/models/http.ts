@@ -2,13 +2,13 @@ import type { IncomingMessage } from "node:http";
 import { codeOf, isTreadleError, TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { invalidOption, type Rule } from "../core/options.ts";
+import { LONGEST_TIMER_MS } from "../core/timers.ts";
 import { digest } from "./digest.ts";
 import { type ErrorResponse, failure, failureOf, shown, unreachable } from "./failures.ts";
 import { CONNECT_TIMEOUT_MS, decoded, httpRequest } from "./proxy.ts";
 
 /** A local model may think for many minutes before its first byte. */
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const MAX_RESPONSE_LENGTH = 128 * 2 ** 20;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
@@ -65,7 +65,7 @@ export function serverAt(base: URL, options: ServerOptions): Server {
   const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "treadle" };
   if (apiKey) headers.authorization = `Bearer ${apiKey}`;
   for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;
-  const timeoutMs = Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, MAX_TIMER_MS);
+  const timeoutMs = Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS);
   const secrets = secretsOf(base, headers);
 
   return {

@@ -1,5 +1,6 @@
 import type { TreadleError } from "../core/errors.ts";
 import { is, type Rules } from "../core/options.ts";
+import { LONGEST_TIMER_MS } from "../core/timers.ts";
 
 /** How a request is retried after `unavailable` and `rate_limited`. */
 export interface RetryOptions {
@@ -19,7 +20,6 @@ export const RETRY_RULES: Rules<RetryOptions> = {
 
 /** A provider that asks for a longer wait than this, and than `maxDelayMs`, is not waited for. */
 const MAX_RETRY_AFTER_MS = 120_000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function attemptsFor({ code, detail }: TreadleError, options: RetryOptions): number {
   // A server that answers is there and may recover. One that does not is more often a wrong address.
@@ -30,9 +30,9 @@ export function attemptsFor({ code, detail }: TreadleError, options: RetryOption
 export function delayAfter({ code, detail }: TreadleError, attempt: number, options: RetryOptions): number | undefined {
   if (code !== "unavailable" && code !== "rate_limited") return undefined;
   const { baseDelayMs = 400, maxDelayMs = 30_000 } = options;
-  const backoff = Math.min(baseDelayMs * 2 ** Math.min(attempt - 1, 30), maxDelayMs, MAX_TIMER_MS);
+  const backoff = Math.min(baseDelayMs * 2 ** Math.min(attempt - 1, 30), maxDelayMs, LONGEST_TIMER_MS);
   const asked = detail?.retryAfterMs;
   if (asked === undefined) return backoff * (1 - Math.random() / 2);
   if (asked > Math.max(MAX_RETRY_AFTER_MS, maxDelayMs)) return undefined;
-  return Math.min(asked + (backoff * Math.random()) / 4, MAX_TIMER_MS);
+  return Math.min(asked + (backoff * Math.random()) / 4, LONGEST_TIMER_MS);
 }

@@ -1,3 +1,4 @@
+import { LONGEST_TIMER_MS } from "../core/timers.ts";
 import type { Memory, Target, Tool, ToolContext } from "../core/tool.ts";
 import type { Call, Todo } from "./calls.ts";
 import { KeyMemory } from "./memory.ts";
@@ -6,7 +7,6 @@ import type { Setting } from "./setting.ts";
 export const DEFAULT_TIMEOUT_MS = 120_000;
 /** How long a cancelled write is given to say how it ended. */
 const GRACE_MS = 1000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** What a tool did through its context. It is stored with the tool's result. */
 export interface Notes {

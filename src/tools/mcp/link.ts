@@ -1,10 +1,10 @@
 import type { CallToolResult, Client, Tool as ListedTool, StandardSchemaV1 } from "@modelcontextprotocol/client";
 import { TreadleError } from "../../core/errors.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { LONGEST_TIMER_MS } from "../../core/timers.ts";
 import { Connection, type Fate, SHIELDED, type Terms } from "./connection.ts";
 import { titleOf } from "./options.ts";
 
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const MAX_PAGES = 1000;
 
 const UNCHECKED: StandardSchemaV1 = {

@@ -1,11 +1,12 @@
 import { isObject } from "../../core/json.ts";
 import { checkOptions, invalidOption, is, type Rule } from "../../core/options.ts";
+import { LONGEST_TIMER_MS } from "../../core/timers.ts";
 import type { ToolSource } from "../../core/tool.ts";
 import type { Prompt } from "../../prompts/template.ts";
 import { Catalogue } from "./catalogue.ts";
 import { returnOf } from "./content.ts";
 import { endpointOf, type Secrets, secretsOf } from "./endpoint.ts";
-import { Link, LONGEST_TIMER_MS } from "./link.ts";
+import { Link } from "./link.ts";
 import { type Caller, offer } from "./offer.ts";
 import { checkMcpOptions, type McpOptions } from "./options.ts";
 import { getPrompt, listPrompts, type McpPrompt } from "./prompts.ts";
