@@ -12,6 +12,7 @@ export {
 } from "./actions/event.ts";
 export { type ActionAgentOptions, actionAgent } from "./app/action-agent.ts";
 export type { Agent, AsToolOptions } from "./app/agent.ts";
+export { type EvalOptions, type Evaluation, evaluate, type Metric, type ScoredRow } from "./app/evaluate.ts";
 export type { PruneOptions } from "./app/housekeeping.ts";
 export type { JobOptions } from "./app/jobs.ts";
 export type { ReviewFilter, RunFilter, RunInfo } from "./app/listings.ts";
@@ -25,6 +26,7 @@ export type { EventOptions, ResumeOptions, RunOptions, StreamOptions } from "./a
 export { type Runtime, runtime } from "./app/runtime.ts";
 export type { RuntimeOptions } from "./app/runtime-options.ts";
 export type { SecretResolver } from "./app/secrets.ts";
+export { type TuneOptions, type Tuning, tune } from "./app/tune.ts";
 export { listNodeTypes, validateWorkflow, type WorkflowOptions, workflow } from "./app/workflow.ts";
 export type { Row } from "./batch/job.ts";
 export { type RedisSink, type RedisSinkOptions, redisSink } from "./batch/redis/sink.ts";

@@ -28,6 +28,10 @@ test("importing the package loads no provider, MCP client, database driver or se
   });
   const { stdout } = await startNode(["main.mjs"], { cwd }).done;
   const packages = Array.from(stdout.matchAll(/node_modules\/((?:@[^/]+\/)?[^/]+)/g), ([, name]) => name);
-  expect([...new Set(packages)]).toEqual(["@cfworker/json-schema"]);
-  expect(stdout).not.toMatch(/dist\/(server|cli)\//);
+  expect([...new Set(packages)]).toEqual([]);
+  const loaded = Array.from(stdout.matchAll(/^file:.*\/dist\/.*/gm), ([url]) =>
+    readFileSync(new URL(url), "utf8"),
+  ).join();
+  const holds = (name: string) => loaded.includes(`function ${name}(`);
+  expect(["reactAgent", "fetchHandler", "registerRun"].map(holds)).toEqual([true, false, false]);
 });

@@ -16,7 +16,7 @@ import type { Assembly, Definition } from "./definition.ts";
 import { Holdings } from "./holdings.ts";
 import { Library } from "./library.ts";
 import type { ModelOption } from "./model-option.ts";
-import type { CallOptions } from "./run-options.ts";
+import type { Call } from "./run-options.ts";
 import type { RuntimeOptions } from "./runtime-options.ts";
 import { fromEnvironment, resolveSecrets, type SecretResolver, scrubberFor } from "./secrets.ts";
 
@@ -29,7 +29,7 @@ export interface Prepared {
   definition: Definition;
   assembly: Assembly;
   version: string;
-  call: CallOptions;
+  call: Call;
   /** Its own secrets and those of the agents that it calls. */
   declared: Map<string, string>;
   /** Those agents, as far as they are known before the run. */
@@ -58,9 +58,10 @@ export class Binder {
     this.#resolver = options.secrets ?? fromEnvironment(options.envFile ?? ".env");
   }
 
-  prepare(agent: object, { model, sampling, fileRoot }: CallOptions): Promise<Prepared> {
+  prepare(agent: object, { model, sampling, fileRoot, guard }: Call): Promise<Prepared> {
     if (!isAgent(agent)) throw invalidOption("The first argument must be an agent, such as one made by reactAgent().");
-    if (model || sampling || fileRoot) return this.#prepare(agent, { model, sampling, fileRoot }, undefined, []);
+    if (model || sampling || fileRoot || guard)
+      return this.#prepare(agent, { model, sampling, fileRoot, guard }, undefined, []);
     let prepared = this.#prepared.get(agent);
     if (!prepared) {
       prepared = this.#prepare(agent, {}, undefined, []);
@@ -72,7 +73,7 @@ export class Binder {
 
   async #prepare(
     agent: object,
-    call: CallOptions,
+    call: Call,
     inherited: ModelOption | undefined,
     above: readonly object[],
   ): Promise<Prepared> {
@@ -96,10 +97,12 @@ export class Binder {
     const prepareChild = async (child: object): Promise<Prepared> => {
       const made =
         children.get(child) ??
-        (await this.#prepare(child, { fileRoot: call.fileRoot }, call.model ?? own.model ?? inherited, [
-          agent,
-          ...above,
-        ]));
+        (await this.#prepare(
+          child,
+          { fileRoot: call.fileRoot, guard: call.guard },
+          call.model ?? own.model ?? inherited,
+          [agent, ...above],
+        ));
       children.set(child, made);
       return made;
     };
@@ -124,7 +127,8 @@ export class Binder {
     inherited: readonly string[] = [],
   ): Promise<Binding> {
     const { definition, assembly, declared } = prepared;
-    const { budget, guards = [] } = definition.options;
+    const { budget } = definition.options;
+    const guards = [prepared.call.guard ?? [], this.#options.guards ?? [], definition.options.guards ?? []].flat();
     const priced = audience.priced || budget?.cost !== undefined;
     if (priced) checkPrices(prepared);
     const keys = assembly.models
@@ -163,8 +167,10 @@ export class Binder {
         const scope = stored.scope || undefined;
         const deps = ((await this.#options.deps?.(context, { scope, runId: io.run.id })) ?? {}) as Deps;
         const run: RunContext = { runId: io.run.id, scope, context, deps };
-        const common = { ...extra, run, guards: this.#options.guards ? [...this.#options.guards, ...guards] : guards };
-        return assembly.act(io, this.#supplies(common, assembly.tools, secrets, values));
+        return assembly.act(
+          io,
+          this.#supplies({ run, guards, onToken: extra.onToken }, assembly.tools, secrets, values),
+        );
       },
     };
   }

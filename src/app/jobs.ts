@@ -9,7 +9,7 @@ import { type Json, type JsonObject, toJson } from "../core/json.ts";
 import { either, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
 import type { Reason } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
-import type { Context } from "../core/tool.ts";
+import type { Context, Guard } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
 import { jobBudgetName, jobSizeName } from "../engine/budget.ts";
 import { isName, refusal, storedKey } from "../engine/open.ts";
@@ -104,6 +104,7 @@ export async function* runAll<Item>(
   agent: object,
   records: Records<Item> | RedisSource<Item>,
   options: JobOptions<Item>,
+  { guard, inputOf = (record) => record }: { guard?: Guard; inputOf?(record: Item): unknown } = {},
 ): AsyncGenerator<Row> {
   host.checkOpen();
   checkAll("runAll()", options, rules);
@@ -118,7 +119,7 @@ export async function* runAll<Item>(
   }
   const { engine, binder } = host;
   const { scope = "", budget, onFailure = "record", signal } = options;
-  const prepared = await prepare(host, agent, options);
+  const prepared = await prepare(host, agent, options, guard);
   const { name } = prepared.definition;
   const named = options.job ?? (stream && `${name}:${stream.address.name}`);
   const job = named === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, named, options.fresh);
@@ -161,13 +162,13 @@ export async function* runAll<Item>(
     try {
       const own = entry ?? (options.id && checked(options.id(record), "id"));
       const id = own === undefined ? undefined : idOfRecord(job, own);
-      known = { input: toJson(record), id, key: keyOf(record), context: common ?? contextOf(record) };
+      known = { input: toJson(inputOf(record)), id, key: keyOf(record), context: common ?? contextOf(record) };
     } catch (error) {
       return fail(`!${entry ?? `unnamed-${++position}`}`, record, messageOf(error));
     }
     const { id, ...opening } = known;
     const binding = shared ?? (await binder.bind(prepared, { scope, context: opening.context, priced }));
-    return engine.track(ticketFor(terms, binding, record, { ...opening, scope, job, budget }, id));
+    return engine.track(ticketFor(terms, binding, inputOf(record), { ...opening, scope, job, budget }, id));
   }
 
   let serverErrors = 0;

@@ -1,11 +1,13 @@
 import { TreadleError } from "../core/errors.ts";
-import { isObject } from "../core/json.ts";
+import { isObject, type Json } from "../core/json.ts";
+import type { Message } from "../core/messages.ts";
 import type { Notice } from "../core/model.ts";
 import { checkOptions, invalidOption, is } from "../core/options.ts";
 import type { Actor, Io } from "../core/program.ts";
 import { type Checker, checkerOf, fieldsOf, inputCheckerOf, jsonOf } from "../core/schema.ts";
 import { RETRY_RULES } from "../models/connection.ts";
-import { checkDemos, demoMessages } from "../prompts/demos.ts";
+import { demosOf } from "../prompts/demo-file.ts";
+import { type Demo, demoMessages, workedDemoMessages } from "../prompts/demos.ts";
 import { FILE_FORMAT } from "../prompts/input-file.ts";
 import type { RecordSchema } from "../prompts/signature/records.ts";
 import { isPrompt, type Prompt, placeholdersOf } from "../prompts/template.ts";
@@ -30,7 +32,7 @@ export function reactDefinition(options: ReactOptions, owner = "reactAgent()"): 
   checkAll(owner, options, reactRules);
   checkResources(owner, options.resources);
   flattenTools(options.tools);
-  checkDemos(options.demos ?? []);
+  const demos = demosOf(options.demos);
   if (options.retry) checkOptions(`${owner}: "retry"`, options.retry, RETRY_RULES);
   if (isObject(options.llmEvaluation))
     checkOptions(`${owner}: "llmEvaluation"`, options.llmEvaluation, { model: commonRules.model, criteria: is.text });
@@ -50,7 +52,7 @@ export function reactDefinition(options: ReactOptions, owner = "reactAgent()"): 
       const written = prompt === undefined || "resource" in Object(prompt) ? [] : placeholdersOf(prompt as Prompt);
       return { ...declaredFields(input), placeholders: written };
     },
-    assemble: (library, call, notify) => assemble({ name, options, input, output }, library, call, notify),
+    assemble: (library, call, notify) => assemble({ name, options, input, output, demos }, library, call, notify),
   };
 }
 
@@ -72,8 +74,10 @@ export function policyOf(options: ReactOptions): Policy {
   return { mode, maxIterations, internalWindow, noProgressWindows, partialWindowLimit, checkpointParseFailureLimit };
 }
 
+type Parts = Pick<Definition, "name" | "input" | "output"> & { options: ReactOptions; demos: readonly Demo[] };
+
 async function assemble(
-  { name, options, input, output }: Pick<Definition, "name" | "input" | "output"> & { options: ReactOptions },
+  { name, options, input, output, demos }: Parts,
   library: Library,
   call: CallOptions,
   notify: (notice: Notice) => void,
@@ -106,20 +110,22 @@ async function assemble(
       `The input "${files[0]}" names a file. Say which folder such files must lie in, with fileRoot or --file-root.`,
     );
   }
+  const ask = (example: Json): Message[] => promptedBy({ prompt, input }, example).messages ?? [];
   const script: Script = {
     ...policy,
     models,
     instructions: options.instructions,
-    demos: demoMessages(options.demos ?? [], (example) => promptedBy({ prompt, input }, example).messages ?? []),
+    demos: demoMessages(demos, ask),
+    workedDemos: workedDemoMessages(demos, ask),
     prompt,
     input,
     files,
     fileRoot: call.fileRoot,
     output,
     proseField: (options.output as RecordSchema | undefined)?.proseField,
-    protocol: options.protocol ?? "native",
+    protocol: options.protocol,
     toolChoice: options.toolChoice ?? "auto",
-    showFormat: options.showFormat,
+    smallModel: options.smallModel,
     onLimit: options.onLimit ?? "pause",
     check: options.check as Script["check"],
     evaluation: judge && { models: judges, criteria: judge.criteria },
@@ -138,7 +144,11 @@ async function assemble(
       demos: script.demos,
       output: output?.json,
       check: String(options.check),
-      protocol: [script.protocol, script.toolChoice],
+      protocol: [
+        script.protocol ?? "native",
+        script.toolChoice,
+        ...(script.smallModel === undefined ? [] : [script.smallModel]),
+      ],
       models: models.map(({ connection, sampling }) => [connection.model.name, sampling]),
       tools: [
         tools.fixed.specs,

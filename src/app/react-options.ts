@@ -3,6 +3,7 @@ import { either, is, oneOf, type Rules } from "../core/options.ts";
 import type { Infer, Schema } from "../core/schema.ts";
 import type { Awaitable, Context } from "../core/tool.ts";
 import type { RetryOptions } from "../models/connection.ts";
+import { isDemos } from "../prompts/demo-file.ts";
 import type { Demo } from "../prompts/demos.ts";
 import { isPrompt, type Prompt } from "../prompts/template.ts";
 import type { Check } from "../react/script.ts";
@@ -21,14 +22,14 @@ export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined>
   prompt?: Prompt | { resource: string };
   /** Types the answer. Without it the answer is text. */
   output?: Out;
-  /** Worked examples, which the model sees before each task. */
-  demos?: readonly Demo[];
-  /** `text` is for models without function calling. The default is `native`. */
+  /** Worked examples, which the model sees before each task, or the file of them that `tune` saved. */
+  demos?: readonly Demo[] | string | URL;
+  /** `text` is for models without function calling. By default it is `native`, unless the model needs another. */
   protocol?: "native" | "text";
   /** `required` makes the model call a tool in the first round, where the back end can. */
   toolChoice?: "auto" | "required";
-  /** `last` keeps the output schema from the model until it has finished with its tools. Small models default to it. */
-  showFormat?: "first" | "last";
+  /** Whether the model gets the help that a small one needs. By default it does if it is known to be under 4B. */
+  smallModel?: boolean;
   sampling?: Sampling;
   retry?: RetryOptions;
   /** `long` goes on in windows for as long as it progresses. The default is `short`. */
@@ -66,10 +67,10 @@ export const reactRules: Rules<ReactOptions> = {
     "{ resource: name }",
   ]),
   output: isSchema,
-  demos: is.list,
+  demos: isDemos,
   protocol: oneOf("native", "text"),
   toolChoice: oneOf("auto", "required"),
-  showFormat: oneOf("first", "last"),
+  smallModel: is.flag,
   sampling: is.object,
   retry: is.object,
   mode: oneOf("short", "long"),

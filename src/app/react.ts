@@ -1,6 +1,7 @@
 import { toJson } from "../core/json.ts";
 import { checkOptions, invalidOption, type Rules } from "../core/options.ts";
-import { checkDemos, type Demo, type Step } from "../prompts/demos.ts";
+import { demosOf } from "../prompts/demo-file.ts";
+import type { Demo } from "../prompts/demos.ts";
 import type { SignatureInput, SignatureOutput, WellFormed } from "../prompts/signature/infer.ts";
 import { parseSignature, type Signature } from "../prompts/signature/parse.ts";
 import { asRecord, inputSchema, outputSchema, type RecordSchema } from "../prompts/signature/records.ts";
@@ -15,8 +16,8 @@ export interface SignatureOptions<Input = unknown, Output = Record<string, unkno
   extends Omit<Changes<Output>, "prompt" | "demos"> {
   /** Takes the place of the labelled line for each input. Each `{field}` is filled. */
   template?: Prompt;
-  /** Worked examples, which must fit the signature. */
-  demos?: readonly { input: Input; steps?: readonly Step[]; output: Output }[];
+  /** Worked examples, which must fit the signature, or the file of them that `tune` saved. */
+  demos?: readonly Demo<Input, Output>[] | string | URL;
   /** Fail with an `error` (the default), `pause` and ask a person, `stop`, or `finalize` with one forced answer. */
   onLimit?: ReactOptions["onLimit"];
 }
@@ -59,11 +60,10 @@ export function react(signature: Signature, options: SignatureOptions = {}): Sig
   function translated(owner: string, given: SignatureOptions): Changes<Record<string, unknown>> {
     checkOptions(owner, given, rules);
     const { template, demos, ...rest } = given;
-    checkDemos(demos ?? []);
     return {
       ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== undefined)),
       ...(template !== undefined && { prompt: promptFor(parsed, template || undefined) }),
-      ...(demos && { demos: demos.map(fitted) }),
+      ...(demos && { demos: demosOf(demos).map(fitted) }),
     };
   }
 

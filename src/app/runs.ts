@@ -7,6 +7,7 @@ import { invalidOption } from "../core/options.ts";
 import { hasEnded, type Result } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
 import { eachRun, type RunRow } from "../core/store.ts";
+import type { Guard } from "../core/tool.ts";
 import { openRequests, requestCancel } from "../engine/inbox.ts";
 import type { Terms } from "../engine/io.ts";
 import type { Log } from "../engine/log.ts";
@@ -29,8 +30,9 @@ export async function prepare(
   host: Host,
   agent: object,
   { model, sampling, fileRoot }: ResumeOptions,
+  guard?: Guard,
 ): Promise<Prepared> {
-  const call = { model, sampling, fileRoot };
+  const call = { model, sampling, fileRoot, guard };
   // What cannot be sent to a cluster is refused before anything is stored.
   if (host.engine.remote) choicesOf(call);
   return host.binder.prepare(agent, call);

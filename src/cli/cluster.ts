@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import { TreadleError } from "../core/errors.ts";
 import { invalidOption } from "../core/options.ts";
+import { packagePath } from "../core/package.ts";
 import { counted } from "../core/text.ts";
 import { onStopSignal } from "./exit.ts";
 import { wholeNumber } from "./flags.ts";
@@ -49,7 +49,7 @@ async function start(paths: string[], flags: ClusterFlags): Promise<void> {
   const { localCluster } = await import("../cluster/local/index.ts");
   const given = { "--concurrency": concurrency, "--model": model, "--base-url": baseUrl, "--file-root": fileRoot };
   const passed = Object.entries(given).flatMap(([flag, value]) => (value === undefined ? [] : [flag, String(value)]));
-  const command = [fileURLToPath(new URL("./main.js", import.meta.url)), "worker", ...paths, ...passed];
+  const command = [packagePath("dist/cli/main.js"), "worker", ...paths, ...passed];
   const stop = onStopSignal("Stopping the cluster.");
   // The parts are in process groups of their own, so a closed terminal would leave them running.
   process.on("SIGHUP", () => process.emit("SIGTERM"));

@@ -55,10 +55,19 @@ export function withCallFlags(command: Command): Command {
     .option("--file-root <folder>", "where the files that records name must lie");
 }
 
+export function withBudgetFlag(command: Command): Command {
+  return command.option(
+    "--budget <limits>",
+    "for each run, such as tokens=50000,cost=0.5,toolCalls=20,activeMs=60000",
+    budget,
+  );
+}
+
 export function withAgentFlags(command: Command): Command {
-  return withCallFlags(withClusterFlag(withStoreFlags(command)))
-    .option("--budget <limits>", "for each run, such as tokens=50000,cost=0.5,toolCalls=20,activeMs=60000", budget)
-    .option("--no-ask", "leave reviews for later, even at a terminal");
+  return withBudgetFlag(withCallFlags(withClusterFlag(withStoreFlags(command)))).option(
+    "--no-ask",
+    "leave reviews for later, even at a terminal",
+  );
 }
 
 export function storePath(flags: StoreFlags): string {
@@ -101,7 +110,7 @@ export function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime) => P
   throw new TreadleError("bad_input", `There is no store at ${path}.`);
 }
 
-export function callOf({ model, baseUrl, fileRoot }: AgentFlags): CallOptions {
+export function callOf({ model, baseUrl, fileRoot }: Omit<AgentFlags, "ask">): CallOptions {
   if (baseUrl === undefined) return { model, fileRoot };
   if (model === undefined)
     throw invalidOption("--base-url needs --model, the name that the server knows the model by.");
@@ -135,6 +144,11 @@ export function wholeNumber(least: number): (text: string) => number {
       throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
     return Number(text);
   };
+}
+
+export function decimal(text: string): number {
+  if (!/^-?(\d+|\d*\.\d+)$/.test(text)) throw new InvalidArgumentError("It must be a number, such as 0.8.");
+  return Number(text);
 }
 
 export function json(text: string): unknown {

@@ -1,13 +1,13 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import { TreadleError } from "../core/errors.ts";
+import { packagePath } from "../core/package.ts";
 import { listed } from "../core/text.ts";
 import { print, quoted } from "./screen.ts";
 
 /** Each folder in here is a template, with an `agent.ts` and a `README.md`. */
-const TEMPLATES = fileURLToPath(new URL("../../templates", import.meta.url));
+const TEMPLATES = packagePath("templates");
 
 export function registerInit(program: Command): void {
   program

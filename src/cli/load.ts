@@ -7,6 +7,7 @@ import { type Agent, isAgent } from "../app/agent.ts";
 import type { RuntimeOptions } from "../app/runtime-options.ts";
 import { isTreadleError, messageOf, TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
+import { packagePath } from "../core/package.ts";
 import { listed } from "../core/text.ts";
 import { isWorkflowFile, loadWorkflow } from "./workflow-file.ts";
 
@@ -17,7 +18,7 @@ export interface Loaded {
   options: RuntimeOptions;
 }
 
-const ours = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
+const ours = (path: string): string => packagePath(`dist/${path}`);
 
 /** Imports a TypeScript or JavaScript module. Its imports of `treadle` get this copy, so it may lie in any folder. */
 export async function loadModule(path: string): Promise<Record<string, unknown>> {

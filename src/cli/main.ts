@@ -1,13 +1,14 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { loadEnvFile } from "../app/secrets.ts";
 import { codeOf, isTreadleError, messageOf } from "../core/errors.ts";
+import { packageVersion } from "../core/package.ts";
 import { oneLine } from "../core/terminal.ts";
 import { registerCancel } from "./cancel.ts";
 import { registerChat } from "./chat.ts";
 import { registerCluster } from "./cluster.ts";
 import { registerDecide } from "./decide.ts";
+import { registerEval } from "./eval.ts";
 import { EXIT } from "./exit.ts";
 import { registerGenerate } from "./generate.ts";
 import { registerInit } from "./init.ts";
@@ -19,6 +20,7 @@ import { registerRuns } from "./runs.ts";
 import { screen } from "./screen.ts";
 import { registerServe } from "./serve.ts";
 import { registerShow } from "./show.ts";
+import { registerTune } from "./tune.ts";
 import { registerWorker } from "./worker.ts";
 
 /** These are the machine's doing. Any other error of ours is a mistake in the command or in its input. */
@@ -26,12 +28,14 @@ const NOT_USAGE = /^(store_(locked|full|failed|unavailable)|cluster_failed|redis
 
 const program = new Command("treadle")
   .description("Runs ReAct agents so that they finish.")
-  .version(createRequire(import.meta.url)("../../package.json").version)
+  .version(packageVersion())
   .showSuggestionAfterError()
   .exitOverride();
 
 registerRun(program);
 registerChat(program);
+registerEval(program);
+registerTune(program);
 registerRuns(program);
 registerShow(program);
 registerReviews(program);

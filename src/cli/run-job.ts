@@ -15,7 +15,7 @@ import type { Budget } from "../core/usage.ts";
 import { askAbout, isAttended, Keyboard } from "./ask.ts";
 import { dryRun } from "./dry-run.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "./exit.ts";
-import { type AgentFlags, callOf, sameStore, storePath, withRuntime } from "./flags.ts";
+import { type AgentFlags, callOf, type StoreFlags, sameStore, storePath, withRuntime } from "./flags.ts";
 import { fieldNames, recordsOf } from "./inputs.ts";
 import type { Loaded } from "./load.ts";
 import { keepOld, settleOld } from "./old-output.ts";
@@ -52,7 +52,13 @@ const LONG_JOB_MS = 3000;
 export async function runJob(agentPath: string, loaded: Loaded, source: string, flags: RunFlags): Promise<number> {
   if (flags.follow && source === "-")
     throw invalidOption("--follow watches a file. Standard input is always read as it comes.");
-  let job: Job = { agentPath, loaded, source, flags, name: flags.job ?? defaultName(agentPath, loaded, source, flags) };
+  let job: Job = {
+    agentPath,
+    loaded,
+    source,
+    flags,
+    name: flags.job ?? defaultJobName(agentPath, loaded, source, flags),
+  };
   if (flags.dryRun) return showFirstPrompt(job);
   return withRuntime(flags, loaded.options, async (app) => {
     const interrupted = onInterrupt(app);
@@ -77,7 +83,7 @@ export async function runJob(agentPath: string, loaded: Loaded, source: string, 
 }
 
 /** Paths are taken from the store's folder, so the name is the same from any working directory. */
-function defaultName(agentPath: string, { agent }: Loaded, source: string, flags: RunFlags): string {
+export function defaultJobName(agentPath: string, { agent }: Loaded, source: string, flags: StoreFlags): string {
   const base = dirname(resolve(storePath(flags))).replace(/[\\/]\.treadle$/, "");
   const fromBase = (path: string): string => {
     const way = relative(base, resolve(path));

@@ -27,13 +27,28 @@ export function toJson(value: unknown, depth = 0): Json {
   if (depth > MAX_DEPTH) {
     throw new TreadleError("invalid_value", `The value refers to itself, or is nested over ${MAX_DEPTH} levels deep.`);
   }
-  if (Array.isArray(value) || value instanceof Set) return Array.from(value, (item) => toJson(item, depth + 1));
-  if ("toJSON" in value && typeof value.toJSON === "function") return toJson(value.toJSON(), depth + 1);
-  const entries: [string, Json][] = [];
-  for (const [key, item] of fieldsOf(value)) {
-    if (item !== undefined && typeof item !== "function") entries.push([String(key), toJson(item, depth + 1)]);
+  if (Array.isArray(value) || value instanceof Set) {
+    const items: Json[] = [];
+    for (const item of value) items.push(toJson(item, depth + 1));
+    return items;
   }
-  return Object.fromEntries(entries);
+  const record = value as Record<string, unknown>;
+  if (typeof record.toJSON === "function") return toJson(record.toJSON(), depth + 1);
+  const copy: JsonObject = {};
+  if (Object.getPrototypeOf(value) === Object.prototype) {
+    for (const key of Object.keys(value)) copyField(copy, key, record[key], depth);
+  } else for (const [key, item] of fieldsOf(value)) copyField(copy, String(key), item, depth);
+  return copy;
+}
+
+function copyField(copy: JsonObject, key: string, item: unknown, depth: number): void {
+  if (item !== undefined && typeof item !== "function") setField(copy, key, toJson(item, depth + 1));
+}
+
+/** Sets a field whose name came from outside, and so may be `__proto__`. */
+export function setField(object: JsonObject, key: string, value: Json): void {
+  if (key !== "__proto__") object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 function fieldsOf(value: object): Iterable<[unknown, unknown]> {

@@ -112,17 +112,14 @@ export interface Notice {
   progress?: { done: number; total: number };
 }
 
-/** What is known about a model before it is asked. */
+/** What is known about a model. It is read before each request, so a back end may add to it as it learns more. */
 export interface ModelTraits {
   /** The tokens that one request and its reply may hold. */
   contextWindow?: number;
-  /** False if the model cannot be offered tools natively. */
-  tools?: boolean;
-  /**
-   * True for a model that answers at once, without calling its tools, when it is shown the answer's format. It then
-   * sees the format only in the answer request.
-   */
-  formatLast?: boolean;
+  /** False if the model cannot be offered tools natively. `tags` if it does better with `<tool_call>` lists in the prompt. */
+  tools?: boolean | "tags";
+  /** True for a model of under four billion parameters, which gets the help that docs/small-models.md describes. */
+  small?: boolean;
 }
 
 /** Why a request failed. */

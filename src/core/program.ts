@@ -33,7 +33,8 @@ export interface Io<State = unknown, Body = { type: string }> {
   /** The input as it was given, if that was in this process. The log holds only its JSON form. */
   readonly given: unknown;
   readonly state: State;
-  /** Aborts when the run is cancelled. */
+  readonly isCancelled: boolean;
+  /** Aborts when the run is cancelled. It is made on first use. */
   readonly cancelled: AbortSignal;
   /** Aborts then too, and when the runtime closes. It is for work that is safe to drop, such as a model request. */
   readonly stopping: AbortSignal;
@@ -42,12 +43,12 @@ export interface Io<State = unknown, Body = { type: string }> {
   /** Folds a fact at once. It is stored by the next commit. */
   record(fact: Body | RunFact): void;
   /** Resolves when all that was recorded is stored. */
-  commit(): Promise<void>;
+  commit(): Promise<unknown>;
   emit(delta: DeltaBody): void;
   /** Starts nothing more, and puts the run down as failed but resumable. */
   halt(reason: Reason): void;
   /** Runs `start` at once if the budgets have room for a call of this kind, and otherwise halts. */
-  spend(kind: "model" | "tool", start: () => void): Promise<boolean>;
+  spend(kind: "model" | "tool", start: () => void): boolean | Promise<boolean>;
   /** Whether a stored budget of money applies: this run's, an ancestor's or its job's. */
   limitsCost(): Promise<boolean>;
   askPerson(request: Question, binding?: string): void;

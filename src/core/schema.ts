@@ -1,8 +1,8 @@
-import { createRequire } from "node:module";
-import { type SchemaDraft, type Schema as Validated, Validator } from "@cfworker/json-schema";
+import type { SchemaDraft, Schema as Validated, Validator } from "@cfworker/json-schema";
 import { messageOf } from "./errors.ts";
 import { isObject, type JsonSchema, toJson } from "./json.ts";
 import { invalidOption } from "./options.ts";
+import { requirePackage } from "./package.ts";
 import { clip } from "./text.ts";
 
 /** A schema of any library that follows the Standard Schema specification: Zod, Valibot, ArkType and others. */
@@ -137,7 +137,7 @@ function jsonFormOf(schema: StandardSchema, owner: string): JsonSchema {
     const converted =
       jsonSchema?.input({ target: "draft-2020-12", libraryOptions }) ??
       // Zod 4 before 4.2, and its mini build, have no converter of their own.
-      ("_zod" in schema ? load("zod").toJSONSchema(schema, { io: "input", ...libraryOptions }) : undefined);
+      ("_zod" in schema ? requirePackage("zod").toJSONSchema(schema, { io: "input", ...libraryOptions }) : undefined);
     if (!converted) throw new Error(`this ${vendor} schema does not follow Standard JSON Schema`);
     const { $schema, ...json } = converted;
     return JSON.parse(JSON.stringify(json, withoutSafeBounds));
@@ -154,7 +154,7 @@ function withoutSafeBounds(key: string, value: unknown): unknown {
   return bound && Math.abs(value as number) === Number.MAX_SAFE_INTEGER ? undefined : value;
 }
 
-const load = createRequire(import.meta.url);
+const validators = (): typeof import("@cfworker/json-schema") => requirePackage("@cfworker/json-schema");
 
 function jsonChecker(json: JsonSchema): Checker {
   let validator: Validator | undefined;
@@ -164,7 +164,7 @@ function jsonChecker(json: JsonSchema): Checker {
       try {
         const draft = /draft-0?([47])/.exec(String(json.$schema))?.[1] ?? "2020-12";
         // The validator writes into the schema that it is given.
-        validator ??= new Validator(toJson(json) as Validated, draft as SchemaDraft, false);
+        validator ??= new (validators().Validator)(toJson(json) as Validated, draft as SchemaDraft, false);
         const { valid, errors } = validator.validate(value);
         if (valid) return { value };
         // An error about a whole only says that a part failed, and one about `false` repeats the error before it.

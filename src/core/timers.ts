@@ -1,2 +1,12 @@
 /** Node runs a timer that is set for longer than this at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+const NOW = Promise.resolve();
+
+/**
+ * Runs `guard` once the promises that are already settled have called back. Work that was done at once thus never pays
+ * for the timer or the listener that would guard it.
+ */
+export function afterSettled(guard: () => void): void {
+  NOW.then(guard);
+}

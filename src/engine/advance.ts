@@ -55,7 +55,7 @@ async function drive(engine: Engine, log: Log, terms: Terms): Promise<Log> {
       // A submission to a cluster only asks for this claim, and has set its terms.
       if (!log.ended && fact.type !== "submitted") io.record({ ...fact });
     }
-    if (!log.cancellation || io.cancelled.aborted) return;
+    if (!log.cancellation || io.isCancelled) return;
     io.cancel();
     patience = setTimeout(() => {
       inFlight.clear();

@@ -32,17 +32,19 @@ class Narrator {
     return this.#engine.storage.read(this.#row.no, this.position);
   }
 
-  async tell(stored: Fact): Promise<RunEvent[]> {
+  tell(stored: Fact): RunEvent[] | Promise<RunEvent[]> {
     this.log ??= new Log(this.#row, stored, this.#engine.readers);
     const { log } = this;
     const fact = stored as RunFact;
     log.fold(stored);
     if (fact.type === "child_advanced") return this.#tellChild(fact.no, fact.length);
-    const about = { runId: this.#row.id, ...(this.#parentRunId && { parentRunId: this.#parentRunId }), at: stored.at };
-    return [...log.reader.events(log.state, stored), ...this.#ownEvents(log, fact)].map((body) => ({
-      ...body,
-      ...about,
-    }));
+    const events = log.reader.events(log.state, stored).concat(this.#ownEvents(log, fact)) as RunEvent[];
+    for (const event of events) {
+      event.runId = this.#row.id;
+      if (this.#parentRunId) event.parentRunId = this.#parentRunId;
+      event.at = stored.at;
+    }
+    return events;
   }
 
   #ownEvents(log: Log, fact: RunFact): EventBody[] {
@@ -136,9 +138,13 @@ export class Feed implements AsyncIterable<RunEvent> {
         this.#changed = false;
         for (const fact of changed ? await narrator.unread() : []) {
           if (this.#deltas.length > 0) yield* this.#dueDeltas();
-          for (const event of await narrator.tell(fact)) yield Object.assign(event, { seq: ++this.seq });
+          const told = narrator.tell(fact);
+          for (const event of Array.isArray(told) ? told : await told) {
+            event.seq = ++this.seq;
+            yield event;
+          }
         }
-        yield* this.#dueDeltas();
+        if (this.#deltas.length > 0) yield* this.#dueDeltas();
         if (finishing || !narrator.log || (changed && (await this.#isOver(narrator.log)))) return;
         await this.#bell.wait();
       }

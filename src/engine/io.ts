@@ -28,6 +28,12 @@ export interface Terms {
   slice?: AbortSignal;
 }
 
+/** Any number of calls may listen at once. */
+function signalOf({ signal }: AbortController): AbortSignal {
+  setMaxListeners(0, signal);
+  return signal;
+}
+
 /** A claimed run, as its commands see it. */
 export class RunIo implements Io {
   readonly engine: Engine;
@@ -42,6 +48,9 @@ export class RunIo implements Io {
   readonly #cancel = new AbortController();
   readonly #stop = new AbortController();
   #storedJobBudget: Promise<unknown> | undefined;
+  #cancelled: AbortSignal | undefined;
+  #stopping: AbortSignal | undefined;
+  isCancelled = false;
   halted: Reason | undefined;
 
   constructor(engine: Engine, log: Log, terms: Terms) {
@@ -54,16 +63,16 @@ export class RunIo implements Io {
     this.started = log.started;
     this.given = terms.given;
     this.state = log.state;
-    // Any number of calls may listen at once.
-    setMaxListeners(0, this.#cancel.signal, this.#stop.signal);
   }
 
   get cancelled(): AbortSignal {
-    return this.#cancel.signal;
+    this.#cancelled ??= signalOf(this.#cancel);
+    return this.#cancelled;
   }
 
   get stopping(): AbortSignal {
-    return this.#stop.signal;
+    this.#stopping ??= signalOf(this.#stop);
+    return this.#stopping;
   }
 
   get watched(): boolean {
@@ -72,6 +81,7 @@ export class RunIo implements Io {
 
   cancel(): void {
     const reason = new DOMException("The run was cancelled.", "AbortError");
+    this.isCancelled = true;
     this.#cancel.abort(reason);
     this.#stop.abort(reason);
   }
@@ -91,11 +101,13 @@ export class RunIo implements Io {
     this.writer.record(body as Body & Fact);
   }
 
-  async commit(): Promise<void> {
-    await this.writer.commit();
-    // The parent notes how far this run has come, so that its events and its spending pass through.
+  commit(): Promise<unknown> {
+    const committed = this.writer.commit();
     const { parent } = this.terms;
-    if (parent?.io.recordChild(parent.callId, this.log, this.writer.stored)) await parent.io.commit();
+    // The parent notes how far this run has come, so that its events and its spending pass through.
+    return parent
+      ? committed.then(() => parent.io.recordChild(parent.callId, this.log, this.writer.stored) && parent.io.commit())
+      : committed;
   }
 
   /** Returns false if there was nothing new to record. */
@@ -125,15 +137,24 @@ export class RunIo implements Io {
     return this.terms.parent ? [this, ...this.terms.parent.io.lineage()] : [this];
   }
 
-  async spend(kind: "model" | "tool", start: () => void): Promise<boolean> {
+  spend(kind: "model" | "tool", start: () => void): boolean | Promise<boolean> {
+    const isAlone = !this.terms.parent && this.run.job === null;
+    if (isAlone) return this.#spendUnless(undefined, kind, start);
+    return this.#jobOverspent(kind).then((reason) => this.#spendUnless(reason, kind, start));
+  }
+
+  async #jobOverspent(kind: "model" | "tool"): Promise<Reason | undefined> {
     if (this.terms.parent) await this.commit();
-    const lineage = this.lineage();
-    const top = lineage[lineage.length - 1] as RunIo;
-    const jobBudget = top.run.job === null ? undefined : await top.#jobBudget();
-    let reason = jobBudget && overspent("job", jobBudget, await top.#jobSpend(), kind);
-    for (const { log, terms } of lineage) {
-      const budget = log.budget ?? terms.binding?.budget;
-      reason ??= budget && overspent("run", budget, log.spend(Date.now()), kind);
+    const top = this.lineage().at(-1) as RunIo;
+    const budget = top.run.job === null ? undefined : await top.#jobBudget();
+    return budget && overspent("job", budget, await top.#jobSpend(), kind);
+  }
+
+  #spendUnless(ofJob: Reason | undefined, kind: "model" | "tool", start: () => void): boolean {
+    let reason = ofJob;
+    for (let io: RunIo | undefined = this; io; io = io.terms.parent?.io) {
+      const budget = io.log.budget ?? io.terms.binding?.budget;
+      reason ??= budget && overspent("run", budget, io.log.spend(Date.now()), kind);
     }
     if (reason) this.halt(reason);
     if (this.halted || this.log.cancellation) return false;

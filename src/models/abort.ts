@@ -1,12 +1,31 @@
+import { afterSettled } from "../core/timers.ts";
+
 /** Settles as `work` does, or rejects with the signal's reason as soon as it aborts. */
 export function abortable<T>(work: PromiseLike<T> | T, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
+    let state: "new" | "listening" | "settled" = "new";
     const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    else signal.addEventListener("abort", abort, { once: true });
-    Promise.resolve(work)
-      .finally(() => signal.removeEventListener("abort", abort))
-      .then(resolve, reject);
+    const settle = (): void => {
+      if (state === "listening") signal.removeEventListener("abort", abort);
+      state = "settled";
+      if (signal.aborted) abort();
+    };
+    Promise.resolve(work).then(
+      (value) => {
+        settle();
+        resolve(value);
+      },
+      (error) => {
+        settle();
+        reject(error);
+      },
+    );
+    afterSettled(() => {
+      if (state === "settled") return;
+      if (signal.aborted) return abort();
+      state = "listening";
+      signal.addEventListener("abort", abort);
+    });
   });
 }
 

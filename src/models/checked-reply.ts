@@ -15,11 +15,20 @@ export function checkedReply(modelName: string, request: ModelRequest, value: un
   const fault = faultIn(value);
   if (fault) throw failure("bad_request", `The model "${modelName}" returned an invalid reply: ${fault}.`);
   const reply = value as ModelReply;
-  const given = Object.fromEntries(Object.entries(reply.usage ?? {}).filter(([, n]) => Number.isFinite(n) && n > 0));
-  const inputTokens = given.inputTokens ?? estimateRequest(request);
-  const outputTokens = given.outputTokens ?? estimateReply(reply);
-  const estimated = !given.inputTokens || (!given.outputTokens && outputTokens > 0);
-  return { ...reply, usage: { ...given, inputTokens, outputTokens }, estimated };
+  const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, reasoningTokens } = reply.usage ?? {};
+  const usage: TokenCounts = {
+    inputTokens: isCount(inputTokens) ? inputTokens : estimateRequest(request),
+    outputTokens: isCount(outputTokens) ? outputTokens : estimateReply(reply),
+  };
+  if (isCount(cacheReadTokens)) usage.cacheReadTokens = cacheReadTokens;
+  if (isCount(cacheWriteTokens)) usage.cacheWriteTokens = cacheWriteTokens;
+  if (isCount(reasoningTokens)) usage.reasoningTokens = reasoningTokens;
+  const estimated = !isCount(inputTokens) || (!isCount(outputTokens) && usage.outputTokens > 0);
+  return { content: reply.content, calls: reply.calls, finish: reply.finish, usage, estimated };
+}
+
+function isCount(tokens: unknown): tokens is number {
+  return Number.isFinite(tokens) && (tokens as number) > 0;
 }
 
 function faultIn(reply: unknown): string | undefined {

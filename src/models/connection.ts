@@ -29,7 +29,7 @@ export interface SendOptions {
   /** Asks for a stream. */
   onDelta?: OnDelta;
   /** Called before the wait for each new attempt. The deltas so far are void. */
-  onRetry?(failure: TreadleError): void | Promise<void>;
+  onRetry?(failure: TreadleError): unknown;
 }
 
 const LIMIT_RULES: Rules<RateLimits> = { requestsPerMinute: is.positive, tokensPerMinute: is.positive };

@@ -1,15 +1,15 @@
-import type { IncomingMessage } from "node:http";
+import type { ClientRequest, IncomingMessage } from "node:http";
 import { codeOf, isTreadleError, TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { invalidOption, type Rule } from "../core/options.ts";
 import { LONGEST_TIMER_MS } from "../core/timers.ts";
+import { type OnLine, readLines, readText } from "./body.ts";
 import { digest } from "./digest.ts";
 import { type ErrorResponse, failure, failureOf, shown, unreachable } from "./failures.ts";
 import { CONNECT_TIMEOUT_MS, decoded, httpRequest } from "./proxy.ts";
 
 /** A local model may think for many minutes before its first byte. */
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
-const MAX_RESPONSE_LENGTH = 128 * 2 ** 20;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 export interface ServerOptions {
@@ -37,7 +37,7 @@ export interface Answer {
   readonly headers: IncomingMessage["headers"];
   text(): Promise<string>;
   /** Awaits `onLine` for each line, until the response ends or it returns true. What it throws passes unchanged. */
-  lines(onLine: (line: string) => Promise<boolean>): Promise<void>;
+  lines(onLine: OnLine): Promise<void>;
   /** The failure for an error that came inside this response. */
   refusal(body: unknown): TreadleError;
   /** The failure for a response that is not a whole reply. `problem` follows the URL. */
@@ -125,87 +125,39 @@ interface Outgoing {
   timeoutMs: number;
 }
 
-async function open(url: URL, outgoing: Outgoing, fresh = false): Promise<IncomingMessage> {
+function open(url: URL, outgoing: Outgoing, fresh = false): Promise<IncomingMessage> {
   const { headers, body, signal, timeoutMs } = outgoing;
-  signal.throwIfAborted();
-  const request = await httpRequest(url, { method: body ? "POST" : "GET", headers, signal, fresh });
   return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const request = httpRequest(url, { method: body ? "POST" : "GET", headers, fresh });
     let response: IncomingMessage | undefined;
+    // Node's own `signal` option sets a dozen listeners on each request.
+    const abort = (): unknown => request.destroy(new Error("The request was aborted."));
+    signal.addEventListener("abort", abort);
+    request.on("close", () => signal.removeEventListener("abort", abort));
     request.setTimeout(timeoutMs, () => {
       const message = `${shown(url)} was silent for ${timeoutMs / 1000} s. If the model is that slow, raise timeoutMs.`;
       (response ?? request).destroy(failure("unavailable", message));
     });
-    request.once("socket", (socket) => {
-      if (!socket.connecting) return;
-      const giveUp = (): unknown => request.destroy(new Error("it did not accept the connection in time."));
-      const timer = setTimeout(giveUp, Math.min(timeoutMs, CONNECT_TIMEOUT_MS));
-      socket.once("connect", () => clearTimeout(timer)).once("close", () => clearTimeout(timer));
-    });
+    if (!request.reusedSocket) limitConnecting(request, Math.min(timeoutMs, CONNECT_TIMEOUT_MS));
     request.on("error", (error) => {
       // A server may close an idle connection just as we use it again.
       const stale = !response && request.reusedSocket && ["ECONNRESET", "EPIPE"].includes(codeOf(error) ?? "");
       if (stale) resolve(open(url, outgoing, true));
       else reject(error);
     });
-    request.once("response", (incoming) => {
-      response = incoming.setEncoding("utf8");
+    request.on("response", (incoming) => {
+      response = incoming;
       resolve(incoming);
     });
     request.end(body);
   });
 }
 
-function readText(response: IncomingMessage, lost: (error: unknown) => unknown): Promise<string> {
-  return new Promise((resolve, reject) => {
-    if (response.destroyed) return reject(lost(response.errored));
-    let text = "";
-    response.on("data", (chunk: string) => {
-      text += chunk;
-      if (text.length > MAX_RESPONSE_LENGTH) response.destroy(tooLong());
-    });
-    response.on("end", () => resolve(text));
-    response.on("error", (error) => reject(lost(error)));
+function limitConnecting(request: ClientRequest, ms: number): void {
+  request.once("socket", (socket) => {
+    if (!socket.connecting) return;
+    const timer = setTimeout(() => request.destroy(new Error("it did not accept the connection in time.")), ms);
+    socket.once("connect", () => clearTimeout(timer)).once("close", () => clearTimeout(timer));
   });
-}
-
-async function readLines(
-  response: IncomingMessage,
-  onLine: (line: string) => Promise<boolean>,
-  lost: (error: unknown) => unknown,
-): Promise<void> {
-  const chunks: AsyncIterator<string> = response.iterator({ destroyOnReturn: false });
-  let partial = "";
-  let length = 0;
-  try {
-    for (;;) {
-      const next = await chunks.next().catch((error) => {
-        throw lost(error);
-      });
-      if (next.done) return void (partial && (await onLine(partial)));
-      length += next.value.length;
-      if (length > MAX_RESPONSE_LENGTH) throw tooLong();
-      const lines = next.value.split("\n");
-      lines[0] = partial + lines[0];
-      partial = lines.pop() ?? "";
-      for (const line of lines) if (await onLine(line)) return await release(response, chunks);
-    }
-  } catch (error) {
-    response.destroy();
-    throw error;
-  }
-}
-
-/** Reads to the end so that the connection can be used again, without waiting for a server that holds it open. */
-async function release(response: IncomingMessage, chunks: AsyncIterator<string>): Promise<void> {
-  const timer = setTimeout(() => response.destroy(), 250);
-  const drain = async (): Promise<void> => {
-    while (!(await chunks.next().catch(() => ({ done: true }))).done);
-    clearTimeout(timer);
-  };
-  const drained = drain();
-  if (response.complete) await drained;
-}
-
-function tooLong(): TreadleError {
-  return failure("bad_request", `The model's response is over ${MAX_RESPONSE_LENGTH / 2 ** 20} MB. Set maxTokens.`);
 }

@@ -3,10 +3,10 @@ import { isObject } from "../core/json.ts";
 import type { Model, ModelReply, ModelRequest, ModelTraits, OnDelta, Sampling } from "../core/model.ts";
 import { checkOptions, invalidOption, is, type Rules } from "../core/options.ts";
 import { negotiator } from "./concessions.ts";
-import { parseJson } from "./error-body.ts";
 import { failure } from "./failures.ts";
 import { askingForFormat, cannotSend } from "./history.ts";
 import { isHeaders, type ServerOptions, serverAt } from "./http.ts";
+import { type Card, readCard, traitsOfCard } from "./ollama-card.ts";
 import { ollamaBody, readOllamaReply } from "./ollama-wire.ts";
 import { estimateRequest } from "./tokens.ts";
 import { namesOf } from "./tool-names.ts";
@@ -34,15 +34,6 @@ const RULES: Rules<OllamaOptions> = {
 const FIRST_SIZE = 8192;
 const ASSUMED_LIMIT = 131_072;
 const REPLY_ROOM = 2048;
-/** Just short of 4B, since models sold as "4B" range from 3.8 to 4.3. */
-const SMALL_MODEL = 3.7e9;
-
-/** What /api/show told of the model. */
-interface Card {
-  capabilities?: unknown[];
-  contextLength?: number;
-  parameters?: number;
-}
 
 /** A model served by Ollama, through its native API. */
 export function ollama(options: OllamaOptions): Model {
@@ -60,19 +51,13 @@ export function ollama(options: OllamaOptions): Model {
 
   async function prepare({ signal }: { signal: AbortSignal }): Promise<ModelTraits> {
     try {
-      const answer = await server.send(server.url("/api/show"), Buffer.from(JSON.stringify({ model })), signal);
-      card = cardOf(parseJson(await answer.text()));
+      card = await readCard(server, server.url("/api/show"), model, signal);
     } catch (error) {
       if (isMissing(error)) throw notPulled(model);
       // A gateway may pass on nothing but the chat.
       if (!isTreadleError(error) || error.detail?.status === undefined) throw error;
     }
-    const parameters = card.parameters ?? countIn(model.split(":")[1]);
-    return {
-      ...((contextSize ?? card.contextLength) && { contextWindow: window() }),
-      ...(card.capabilities && { tools: !lacks("tools") }),
-      ...(parameters && { formatLast: parameters < SMALL_MODEL }),
-    };
+    return { ...((contextSize ?? card.contextLength) && { contextWindow: window() }), ...traitsOfCard(card, model) };
   }
 
   async function ask(request: ModelRequest, numCtx: number, onDelta?: OnDelta): Promise<ModelReply> {
@@ -152,24 +137,6 @@ export function ollamaAddress(setting = ""): URL {
 
 function bracketed(host: string): string {
   return /^[\da-f]*:[\da-f:]*$/i.test(host) ? `[${host}]` : host;
-}
-
-function cardOf(shown: unknown): Card {
-  if (!isObject(shown)) return {};
-  const info = isObject(shown.model_info) ? shown.model_info : {};
-  const lengthKey = Object.keys(info).find((key) => /^[^.]+\.context_length$/.test(key)) ?? "";
-  const stated = isObject(shown.details) ? countIn(shown.details.parameter_size) : undefined;
-  return {
-    capabilities: Array.isArray(shown.capabilities) ? shown.capabilities : undefined,
-    contextLength: Number(info[lengthKey]) || undefined,
-    parameters: Number(info["general.parameter_count"]) || stated,
-  };
-}
-
-/** The number in a size such as "1.7B" or "360m-instruct". */
-function countIn(size: unknown): number | undefined {
-  const [, amount, unit] = /^([\d.]+)([mb])\b/i.exec(String(size)) ?? [];
-  return Number(amount) * (unit?.toLowerCase() === "m" ? 1e6 : 1e9) || undefined;
 }
 
 function optionsOf(sampling: Sampling): object {

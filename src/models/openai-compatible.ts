@@ -2,6 +2,7 @@ import type { TreadleError } from "../core/errors.ts";
 import type { Model, ModelReply, ModelRequest, OnDelta } from "../core/model.ts";
 import { checkOptions, is, type Rules } from "../core/options.ts";
 import { type Concession, negotiator } from "./concessions.ts";
+import { discoveryOf } from "./discovery.ts";
 import { watchTools } from "./dropped-tools.ts";
 import { failure } from "./failures.ts";
 import { isHeaders, isHttpUrl, type ServerOptions, serverAt } from "./http.ts";
@@ -16,9 +17,6 @@ export interface OpenAICompatibleOptions extends ServerOptions {
   /** The tokens that one request and its reply may hold. */
   contextWindow?: number;
 }
-
-/** A name that gives a size under four billion parameters, such as `SmolLM2-360M` or `qwen3:1.7b`. */
-const SMALL = /(?:^|[-_:/ ])(?:\d{2,3}m|[0-3](?:\.\d+)?b)(?![a-z\d])/i;
 
 const RULES: Rules<OpenAICompatibleOptions> = {
   baseURL: isHttpUrl,
@@ -53,6 +51,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
   const url = server.url("/chat/completions");
   const negotiate = negotiator(CONCESSIONS, isOpenAI ? ["max_tokens"] : /gemini/i.test(model) ? ["full_schemas"] : []);
   const watch = watchTools(server);
+  const discovery = discoveryOf(server, model, contextWindow);
 
   async function complete(request: ModelRequest, onDelta?: OnDelta): Promise<ModelReply> {
     const offersTools = request.tools.length > 0;
@@ -61,7 +60,8 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
       server.send(url, completionBody(model, request, onDelta !== undefined, conceded), request.signal),
     );
     const completion = await readCompletion(answer, namesOf(request.tools), onDelta);
-    if (offersTools) await watch.observe(request, completion);
+    await discovery.learn(completion);
+    if (offersTools && watch.seen === undefined) await watch.observe(request, completion);
     if (offersTools && watch.seen === false) throw toolsDropped(model);
     return completion.reply;
   }
@@ -71,11 +71,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
     provider: base.hostname === "api.openai.com" ? "openai" : "openai_compatible",
     secrets: server.secrets,
     rateLimitKey: `${server.identity} ${model}`,
-    prepare: async () => ({
-      ...(contextWindow && { contextWindow }),
-      ...(watch.seen === false && { tools: false }),
-      ...(SMALL.test(model) && { formatLast: true }),
-    }),
+    prepare: () => discovery.traits(),
     generate: (request) => complete(request),
     stream: complete,
   };

@@ -32,6 +32,8 @@ interface Chunk {
   usage?: WireUsage;
   x_groq?: { usage?: WireUsage };
   timings?: unknown;
+  model?: unknown;
+  system_fingerprint?: unknown;
   error?: unknown;
   object?: string;
   type?: string;
@@ -48,11 +50,17 @@ interface Draft {
   finishReason: string;
   usage: TokenCounts | undefined;
   timed: boolean;
+  first: Chunk | undefined;
 }
+
+type Written = Pick<Draft, "text" | "reasoning">;
 
 export interface Completion {
   reply: ModelReply;
   fromLlamaCpp: boolean;
+  fromOllama: boolean;
+  /** The name that the server gives the model, which for llama.cpp is its file's. */
+  model: unknown;
 }
 
 /** Reads a response as JSON or as server-sent events, whichever it turns out to be. */
@@ -67,11 +75,11 @@ export async function readCompletion(answer: Answer, names: ToolNames, onDelta?:
     finishReason: "",
     usage: undefined,
     timed: false,
+    first: undefined,
   };
-  const take = async (chunk: Chunk): Promise<void> => {
-    const { text, reasoning } = absorb(draft, chunk, names, answer);
-    if (reasoning) await onDelta?.({ type: "reasoning", text: reasoning });
-    if (text) await onDelta?.({ type: "text", text });
+  const take = (chunk: Chunk): Promise<void> | undefined => {
+    const written = absorb(draft, chunk, names, answer);
+    return onDelta && (written.text || written.reasoning) ? passOn(written, onDelta) : undefined;
   };
 
   const streamed = onDelta || answer.headers["content-type"]?.includes("event-stream");
@@ -87,15 +95,33 @@ export async function readCompletion(answer: Answer, names: ToolNames, onDelta?:
   if (/error|malformed|insufficient_system|abort/.test(draft.finishReason)) {
     throw answer.refusal(`the reply ended with "${draft.finishReason}"`);
   }
-  return { reply: replyOf(draft, names), fromLlamaCpp: draft.timed || /llama\.cpp/i.test(`${answer.headers.server}`) };
+  return {
+    reply: replyOf(draft, names),
+    fromLlamaCpp: draft.timed || /llama\.cpp/i.test(`${answer.headers.server}`),
+    fromOllama: draft.first?.system_fingerprint === "fp_ollama",
+    model: draft.first?.model,
+  };
+}
+
+async function passOn({ text, reasoning }: Written, onDelta: OnDelta): Promise<void> {
+  if (reasoning) await onDelta({ type: "reasoning", text: reasoning });
+  if (text) await onDelta({ type: "text", text });
 }
 
 /** Passes each event to `take`, and returns the lines that were no part of an event. */
-async function readEvents(answer: Answer, draft: Draft, take: (chunk: Chunk) => Promise<void>): Promise<string> {
+async function readEvents(
+  answer: Answer,
+  draft: Draft,
+  take: (chunk: Chunk) => Promise<void> | undefined,
+): Promise<string> {
   let rest = "";
   let data = "";
   let event = "";
-  await answer.lines(async (raw) => {
+  const takeAll = async (chunks: unknown[]): Promise<boolean> => {
+    for (const chunk of chunks) if (isObject(chunk)) await take(chunk);
+    return false;
+  };
+  await answer.lines((raw) => {
     const line = raw.trim();
     if (line.startsWith("data:")) {
       data += line.slice(5).trimStart();
@@ -107,7 +133,8 @@ async function readEvents(answer: Answer, draft: Draft, take: (chunk: Chunk) => 
       if (chunk === undefined) return false;
       if (event === "error") throw answer.refusal(chunk);
       data = "";
-      for (const item of Array.isArray(chunk) ? chunk : [chunk]) if (isObject(item)) await take(item);
+      if (Array.isArray(chunk)) return takeAll(chunk);
+      if (isObject(chunk)) return take(chunk)?.then(() => false) ?? false;
     } else if (line === "") {
       if (event === "error") throw answer.refusal(data);
       // A lost chunk would leave a hole in the reply. Anything else here is a heartbeat.
@@ -122,12 +149,13 @@ async function readEvents(answer: Answer, draft: Draft, take: (chunk: Chunk) => 
 }
 
 /** Adds a chunk to the draft, and returns what it wrote. */
-function absorb(draft: Draft, chunk: Chunk, names: ToolNames, answer: Answer): { text: string; reasoning: string } {
+function absorb(draft: Draft, chunk: Chunk, names: ToolNames, answer: Answer): Written {
   const choices = Array.isArray(chunk.choices) ? chunk.choices : [];
   const choice = choices.find((choice) => !choice?.index);
   const error = chunk.error || choice?.error;
   if (error || chunk.object === "error" || chunk.type === "error") throw answer.refusal(error || chunk);
   draft.usage = usageOf(chunk.usage ?? chunk.x_groq?.usage) ?? draft.usage;
+  draft.first ??= chunk;
   draft.timed ||= isObject(chunk.timings);
   if (choice?.finish_reason) draft.finishReason = String(choice.finish_reason).toLowerCase();
   const whole = !choice?.delta && isObject(choice?.message);
@@ -183,16 +211,13 @@ function usageOf(usage: WireUsage | undefined): TokenCounts | undefined {
   if (!usage || !(usage.prompt_tokens || usage.completion_tokens)) return undefined;
   const inputTokens = usage.prompt_tokens ?? 0;
   const written = usage.completion_tokens ?? 0;
-  const cacheReadTokens = usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens;
-  const cacheWriteTokens = usage.prompt_tokens_details?.cache_write_tokens;
-  const reasoningTokens = usage.completion_tokens_details?.reasoning_tokens;
   return {
     inputTokens,
     // Gemini and xAI count reasoning only in the total.
     outputTokens: inputTokens ? Math.max(written, (usage.total_tokens ?? 0) - inputTokens) : written,
-    ...(cacheReadTokens ? { cacheReadTokens } : {}),
-    ...(cacheWriteTokens ? { cacheWriteTokens } : {}),
-    ...(reasoningTokens ? { reasoningTokens } : {}),
+    cacheReadTokens: usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens,
+    cacheWriteTokens: usage.prompt_tokens_details?.cache_write_tokens,
+    reasoningTokens: usage.completion_tokens_details?.reasoning_tokens,
   };
 }
 
@@ -203,17 +228,12 @@ function replyOf(draft: Draft, names: ToolNames): ModelReply {
   if (reasoning || signed) {
     content.unshift({ type: "reasoning", text: reasoning, ...(signed && { meta: { openaiCompatible: signatures } }) });
   }
-  const calls = draft.calls
-    .filter((call) => call.name || call.arguments)
-    .map(
-      (call): RawCall => ({
-        ...(call.id && { id: call.id }),
-        name: names.fromWire(call.name),
-        arguments: call.arguments,
-        ...(call.extra && { meta: { openaiCompatible: { extra_content: call.extra } } }),
-      }),
-    );
+  const calls: RawCall[] = [];
+  for (const { id, name, arguments: args, extra } of draft.calls) {
+    const meta = extra && { openaiCompatible: { extra_content: extra } };
+    if (name || args) calls.push({ id: id || undefined, name: names.fromWire(name), arguments: args, meta });
+  }
   const refused = draft.refused || /content_filter|safety|refusal|recitation|prohibited/.test(finishReason);
   const finish = refused ? "refusal" : /length|max_tokens/.test(finishReason) ? "length" : "stop";
-  return { content, calls, finish, ...(usage && { usage }) };
+  return { content, calls, finish, usage };
 }

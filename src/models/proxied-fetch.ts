@@ -9,7 +9,7 @@ export async function proxiedFetch(input: string | URL | Request, init: RequestI
   const outgoing = new Request(input, init);
   const body = Buffer.from(await outgoing.arrayBuffer());
   const headers = Object.fromEntries(outgoing.headers);
-  const request = await httpRequest(url, { method: outgoing.method, headers, signal: init.signal ?? undefined });
+  const request = httpRequest(url, { method: outgoing.method, headers, signal: init.signal ?? undefined });
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     request.on("response", resolve).on("error", (error) => reject(unreachable(url, error)));
     request.end(body);

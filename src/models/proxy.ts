@@ -18,7 +18,7 @@ type Environment = Readonly<Record<string, string | undefined>>;
 const agents = new Map<string, http.Agent>();
 
 /** Starts a request, through the proxy that the environment names for it. The caller listens for errors and ends it. */
-export async function httpRequest(url: URL, options: HttpRequestOptions): Promise<http.ClientRequest> {
+export function httpRequest(url: URL, options: HttpRequestOptions): http.ClientRequest {
   const { method, headers, signal, fresh = false } = options;
   const proxy = proxyFor(url);
   if (proxy && url.protocol === "http:") {
@@ -32,8 +32,11 @@ export async function httpRequest(url: URL, options: HttpRequestOptions): Promis
       agent: agentFor(proxy, undefined, fresh),
     });
   }
+  const { protocol, host, port } = addressOf(url);
   return transportOf(url).request({
-    ...addressOf(url),
+    protocol,
+    host,
+    port,
     method,
     signal,
     path: url.pathname + url.search,

@@ -101,7 +101,8 @@ export class Throttle {
   }
 
   #advance(): void {
-    clearTimeout(this.#timer);
+    if (this.#timer) clearTimeout(this.#timer);
+    this.#timer = undefined;
     for (const waiter of this.#waiters) {
       const now = performance.now();
       const wait = this.#dueAt(waiter.tokens, now) - now;
@@ -116,8 +117,9 @@ export class Throttle {
 
   #dueAt(tokens: number, now: number): number {
     const paced = Math.max(this.#nextAt, slowdowns.get(this.#key)?.nextAt ?? 0);
+    if (!this.limits.tokensPerMinute) return paced;
     while (this.#spent[0] && this.#spent[0].at <= now - MINUTE) this.#spent.shift();
-    let room = (this.limits.tokensPerMinute ?? Infinity) - tokens;
+    let room = this.limits.tokensPerMinute - tokens;
     const mustExpire = this.#spent.findLast((ticket) => {
       room -= ticket.tokens;
       return room < 0;

@@ -1,4 +1,4 @@
-import type { FilePart, Message } from "../core/messages.ts";
+import type { FilePart, Message, Part } from "../core/messages.ts";
 import type { ModelReply, ModelRequest } from "../core/model.ts";
 
 const PER_MESSAGE = 5;
@@ -25,12 +25,9 @@ export function estimateText(text: string): number {
 }
 
 export function estimateMessage(message: Message): number {
-  let tokens = known.get(message);
-  if (tokens === undefined) {
-    const calls = message.role === "assistant" ? message.calls : undefined;
-    const raw = calls?.map(({ name, args }) => ({ name, arguments: args }));
-    tokens = PER_MESSAGE + estimateReply({ content: message.content, calls: raw });
-    known.set(message, tokens);
+  let tokens = PER_MESSAGE + estimateContent(message.content);
+  if (message.role === "assistant" && message.calls) {
+    for (const { name, args } of message.calls) tokens += estimateCall(name, args);
   }
   return tokens;
 }
@@ -45,20 +42,25 @@ export function estimateRequest(
     if (system !== lastSystem.text) lastSystem = { text: system, tokens: estimateText(system) };
     tokens += PER_MESSAGE + lastSystem.tokens;
   }
-  if (tools?.length) tokens += estimateJson(tools);
-  if (format) tokens += estimateJson(format);
-  for (const message of messages) tokens += estimateMessage(message);
+  if (tools?.length) tokens += once(tools, estimateJson);
+  if (format) tokens += once(format, estimateJson);
+  for (const message of messages) tokens += once(message, estimateMessage);
   return tokens;
 }
 
 /** The output tokens of a reply. */
 export function estimateReply({ content, calls = [] }: ModelReply): number {
+  return calls.reduce((tokens, call) => tokens + estimateCall(call.name, call.arguments), estimateContent(content));
+}
+
+function estimateContent(content: readonly Part[]): number {
   let tokens = 0;
   for (const part of content) tokens += part.type === "file" ? estimateFile(part) : estimateText(part.text ?? "");
-  for (const { name, arguments: args } of calls) {
-    tokens += PER_CALL + estimateText(name) + estimateText(typeof args === "string" ? args : JSON.stringify(args));
-  }
   return tokens;
+}
+
+function estimateCall(name: string, args: string | object): number {
+  return PER_CALL + estimateText(name) + estimateText(typeof args === "string" ? args : JSON.stringify(args));
 }
 
 function estimateFile({ mediaType, data }: FilePart): number {
@@ -69,7 +71,15 @@ function estimateFile({ mediaType, data }: FilePart): number {
 }
 
 function estimateJson(value: object): number {
-  const tokens = known.get(value) ?? estimateText(JSON.stringify(value));
-  known.set(value, tokens);
+  return estimateText(JSON.stringify(value));
+}
+
+/** The parts of one request are mostly those of the one before. */
+function once<Value extends object>(value: Value, estimate: (value: Value) => number): number {
+  let tokens = known.get(value);
+  if (tokens === undefined) {
+    tokens = estimate(value);
+    known.set(value, tokens);
+  }
   return tokens;
 }

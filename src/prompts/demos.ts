@@ -2,6 +2,7 @@ import { fingerprint } from "../core/ids.ts";
 import { asText, isObject, type Json, type JsonObject, toJson } from "../core/json.ts";
 import { type Message, textParts } from "../core/messages.ts";
 import { checkOptions, is, type Rules } from "../core/options.ts";
+import { withResults } from "./working.ts";
 
 /** A call that was made, and what came of it. */
 export interface Step {
@@ -12,13 +13,15 @@ export interface Step {
 }
 
 /** A worked example. */
-export interface Demo {
-  input: unknown;
+export interface Demo<Input = unknown, Output = unknown> {
+  input: Input;
   steps?: readonly Step[];
-  output: unknown;
+  /** How the output was worked out. It is shown just before it. */
+  reasoning?: string;
+  output: Output;
 }
 
-const demoRules: Rules<Demo> = { input: is.anything, steps: is.list, output: is.anything };
+const demoRules: Rules<Demo> = { input: is.anything, steps: is.list, reasoning: is.text, output: is.anything };
 const stepRules: Rules<Step> = { tool: is.name, args: is.object, observation: is.anything, thought: is.text };
 
 export function checkDemos(demos: readonly Demo[]): void {
@@ -28,13 +31,26 @@ export function checkDemos(demos: readonly Demo[]): void {
   }
 }
 
-/** `ask` makes an input's messages, as it would for a real task. */
-export function demoMessages(demos: readonly Demo[], ask: (input: Json) => Message[]): Message[] {
-  return demos.flatMap(({ input, steps = [], output }, index): Message[] => [
-    ...ask(toJson(input)),
-    ...steps.flatMap((step, nth) => stepMessages(step, ["demo", index, nth])),
-    { role: "assistant", content: textParts(asText(toJson(output))) },
+/** Makes an input's messages, as for a real task. */
+type Ask = (input: Json) => Message[];
+
+export function demoMessages(demos: readonly Demo[], ask: Ask): Message[] {
+  return demos.flatMap((demo, index) => [...ask(toJson(demo.input)), ...stepsOf(demo, index), answerOf(demo)]);
+}
+
+export function workedDemoMessages(demos: readonly Demo[], ask: Ask): Message[] {
+  return demos.flatMap((demo, index) => [
+    ...withResults(ask(toJson(demo.input)), stepsOf(demo, index)),
+    answerOf(demo),
   ]);
+}
+
+function stepsOf({ steps = [] }: Demo, index: number): Message[] {
+  return steps.flatMap((step, nth) => stepMessages(step, ["demo", index, nth]));
+}
+
+function answerOf({ reasoning, output }: Demo): Message {
+  return { role: "assistant", content: textParts((reasoning ? `${reasoning}\n` : "") + asText(toJson(output))) };
 }
 
 /** The call's id comes from its `place`, so that the same steps always make the same prompt. */

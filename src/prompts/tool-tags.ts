@@ -1,5 +1,6 @@
 import { isObject, type Json } from "../core/json.ts";
 import type { ToolSpec } from "../core/model.ts";
+import { fieldsOf } from "../core/schema.ts";
 import type { Dialect } from "./dialect.ts";
 
 /** Calls as a JSON list in `<tool_call>` tags, the form that SmolLM2 and other small models were trained on. */
@@ -11,6 +12,7 @@ export const toolTags: Dialect = {
       // Any mention of not calling makes a small model apologise for requests that its tools could serve.
       "When a tool is needed, call it like this:",
       '<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>',
+      ...(tools.some(hasOptions) ? ["Leave out the optional arguments that the request does not give."] : []),
     ].join("\n"),
 
   turn(thought, calls) {
@@ -29,6 +31,10 @@ export const toolTags: Dialect = {
       "Tell me the outcome in one sentence, unless more steps remain.",
     ].join("\n"),
 };
+
+function hasOptions({ parameters }: ToolSpec): boolean {
+  return fieldsOf(parameters).length > [parameters.required ?? []].flat().length;
+}
 
 function describe({ name, description, parameters }: ToolSpec): string {
   return JSON.stringify({ name, description, parameters }, (key, value) =>

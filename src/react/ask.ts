@@ -1,10 +1,13 @@
 // Every request to a model goes through here: budgets, fallback from one model to the next, and what a failure means.
 import { isTreadleError, type TreadleError } from "../core/errors.ts";
+import type { Message } from "../core/messages.ts";
 import type { ModelRequest } from "../core/model.ts";
 import type { Reason } from "../core/result.ts";
 import { traceModel } from "../core/telemetry/index.ts";
 import { type Charge, costOf } from "../core/usage.ts";
 import type { Connection, CountedReply, SendOptions } from "../models/connection.ts";
+import { memo } from "../models/memo.ts";
+import type { Frame } from "./frame.ts";
 import type { Candidate } from "./script.ts";
 import type { Session, Speaker } from "./session.ts";
 
@@ -15,14 +18,8 @@ const FAILURES = new Set([...OUTAGES, "context_overflow", "bad_request", "tools_
 /** How long a model that had an outage is tried last instead of first. */
 const COOL_DOWN_MS = 30_000;
 
-/** What this process has learnt about each model. */
-const known = new WeakMap<Connection, { downUntil?: number; takesNoTools?: string }>();
-
-export function knownOf(connection: Connection): NonNullable<ReturnType<typeof known.get>> {
-  const facts = known.get(connection) ?? {};
-  known.set(connection, facts);
-  return facts;
-}
+/** What this process has learnt about a model. */
+export const knownOf = memo((_: Connection): { downUntil?: number; takesNoTools?: string } => ({}));
 
 /**
  * Tries each model in turn, until `use` is through with one. It resolves to the failures if none would serve, and
@@ -59,10 +56,11 @@ function isOutage({ code, detail }: TreadleError): boolean {
 }
 
 async function speakerOf({ io, script, state }: Session, candidate: Candidate): Promise<Speaker> {
-  const { connection } = candidate;
+  const { connection, sampling, retry, price, contextWindow } = candidate;
   const { name } = connection.model;
   const traits = await connection.prepare({ signal: io.stopping, notify: script.notify });
-  return { ...candidate, name, traits, protocol: state.protocols.get(name) ?? script.protocol };
+  const protocol = state.protocols.get(name) ?? script.protocol ?? (traits.tools === "tags" ? "tags" : "native");
+  return { connection, sampling, retry, price, contextWindow, name, traits, protocol };
 }
 
 /** Ends or halts the run after no model would serve. Misconfiguration throws. */
@@ -83,19 +81,23 @@ export function failWith({ io, scrub }: Session, failures: readonly TreadleError
 export async function send(
   { io, scrub }: Session,
   { connection, sampling, retry, price }: Speaker,
-  request: Omit<ModelRequest, "sampling" | "signal"> & { maxTokens?: number },
-  { begin = () => {}, ...options }: SendOptions & { begin?(): void } = {},
+  { system, tools, toolChoice, format, maxTokens }: Frame["sent"] & { maxTokens?: number },
+  messages: readonly Message[],
+  { begin = () => {}, onDelta, onRetry }: Omit<SendOptions, "retry"> & { begin?(): void } = {},
 ): Promise<{ reply: CountedReply; charge: Charge } | undefined> {
   if (!(await io.spend("model", begin))) return undefined;
   await io.commit();
-  const { maxTokens, ...rest } = request;
-  const whole: ModelRequest = {
-    ...rest,
+  const request: ModelRequest = {
+    system,
+    messages,
+    tools,
     sampling: maxTokens ? { ...sampling, maxTokens } : sampling,
     signal: io.stopping,
   };
-  const call = { run: io.run, model: connection.model, request: whole, onDelta: options.onDelta, scrub };
-  const reply = await traceModel(call, (onDelta) => connection.send(whole, { ...options, onDelta, retry }));
+  if (toolChoice) request.toolChoice = toolChoice;
+  if (format) request.format = format;
+  const call = { run: io.run, model: connection.model, request, onDelta, scrub };
+  const reply = await traceModel(call, (listener) => connection.send(request, { retry, onDelta: listener, onRetry }));
   const charge: Charge = { ...reply.usage };
   if (price) charge.cost = costOf(charge, price);
   if (reply.estimated) charge.estimated = true;

@@ -1,8 +1,8 @@
 import { textOf } from "../core/messages.ts";
 import { clip, head } from "../core/text.ts";
 import type { Tool, ToolContext } from "../core/tool.ts";
-import { INSIDE, type InsideContext } from "../tools/attempt.ts";
 import type { Todo } from "../tools/calls.ts";
+import { INSIDE, type InsideContext } from "../tools/context.ts";
 import type { Session } from "./session.ts";
 import { READER_NAME, shownLength } from "./transcript.ts";
 

@@ -34,9 +34,11 @@ export async function checkpoint(session: Session): Promise<void> {
 async function askVerdict(session: Session, speaker: Speaker): Promise<void> {
   const { io, lead } = session;
   const fixed = estimateText(lead + QUESTION + JSON.stringify(VERDICT));
+  await session.history.catchUp();
+  const transcript = transcriptOf(session, speaker);
   // After a compaction this command is simply due again.
-  if ((await makeRoom(session, speaker, await transcriptOf(session, speaker), fixed)) !== false) return;
-  const { messages, tokens } = await transcriptOf(session, speaker);
+  if ((await makeRoom(session, speaker, transcript, fixed)) !== false) return;
+  const { messages, tokens } = transcript;
   try {
     const said = await consult(session, speaker, {
       purpose: "checkpoint",

@@ -4,8 +4,9 @@ import { clip } from "../core/text.ts";
 import { estimateText } from "../models/tokens.ts";
 import { todoLines } from "./builtins.ts";
 import { consult, digest } from "./consult.ts";
-import { windowOf } from "./context.ts";
+import { type Window, windowOf } from "./context.ts";
 import type { Place } from "./facts.ts";
+import { demosFor } from "./frame.ts";
 import { type Block, isBefore } from "./history.ts";
 import type { Session, Speaker } from "./session.ts";
 import { type Cuts, shownLength, Transcript, tokensOf } from "./transcript.ts";
@@ -33,6 +34,10 @@ interface Draft {
   sizeOf(block: Block, changes?: Cuts): number;
 }
 
+export function nearlyFills({ limit, overhead }: Window, tokens: number): boolean {
+  return tokens + overhead > limit * COMPACT_AT;
+}
+
 /**
  * Compacts the history if, with `frameTokens` more, it nearly fills the window. Resolves to whether it did, or to
  * nothing if the run halted meanwhile. Throws `context_overflow` if the request cannot be made to fit.
@@ -43,9 +48,10 @@ export async function makeRoom(
   transcript: Transcript,
   frameTokens: number,
 ): Promise<boolean | undefined> {
-  const { tokens: window, limit, overhead } = windowOf(session, speaker);
+  const room = windowOf(session, speaker);
+  const { tokens: window, limit, overhead } = room;
   const before = transcript.tokens + frameTokens + overhead;
-  if (window === undefined || before <= limit * COMPACT_AT) return false;
+  if (window === undefined || !nearlyFills(room, transcript.tokens + frameTokens)) return false;
 
   const { io, state } = session;
   const { draft, floor } = draftOf(session, transcript, frameTokens + overhead, limit);
@@ -78,7 +84,8 @@ function draftOf(
   const cuts: Cuts = { summary, from, clearedBefore, shrunk };
   const viewWith = (changes?: Cuts): Transcript["view"] => ({ ...view, cuts: { ...cuts, ...changes } });
   const size = (changes?: Cuts): number =>
-    new Transcript(viewWith(changes), io.run.no, script.demos).catchUp(history.blocks).tokens + fixed;
+    new Transcript(viewWith(changes), io.run.no, demosFor(script, view.working !== undefined)).catchUp(history.blocks)
+      .tokens + fixed;
   const live = history.blocks.filter(
     ({ place, kind }) => !isBefore(place, from) && !(kind === "task" && place[0] === io.run.no),
   );

@@ -25,7 +25,7 @@ export async function consult(
   { purpose, system, messages = [], question, format, maxTokens }: Consultation,
 ): Promise<{ text: string; value?: Json } | undefined> {
   const asked: Message[] = [...messages, { role: "user", content: textParts(question) }];
-  const sent = await send(session, speaker, { system, messages: asked, tools: [], format, maxTokens });
+  const sent = await send(session, speaker, { system, tools: [], format, maxTokens }, asked);
   if (!sent) return undefined;
   session.io.record({ type: "consulted", purpose, model: speaker.name, charge: sent.charge });
   const text = session.scrub(readReply(sent.reply, { protocol: "text", tools: [], output: format }).text);

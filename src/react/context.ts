@@ -1,4 +1,5 @@
 // How a request stands against the model's window.
+import { demosFor } from "./frame.ts";
 import type { Session, Speaker } from "./session.ts";
 import { roomFor, Transcript, type View } from "./transcript.ts";
 
@@ -24,21 +25,25 @@ export function windowOf({ state }: Session, { name, contextWindow, traits }: Sp
   return { tokens, limit: Math.min(stated / factor, learnt + overhead), overhead };
 }
 
-/** The transcript as it stands, with the history's new entries in it. */
-export async function transcriptOf(session: Session, speaker: Speaker): Promise<Transcript> {
+/** The transcript of the history, as far as that has caught up. */
+export function transcriptOf(session: Session, speaker: Speaker): Transcript {
   const { history, script, io } = session;
-  await history.catchUp();
   const view: View = {
     protocol: speaker.protocol,
     room: roomFor(windowOf(session, speaker).tokens),
     canRead: script.traceReader !== false,
     files: !session.state.takeNoFiles.has(speaker.name),
     cuts: history.compaction,
+    working: session.state.working,
   };
   const last = session.transcript?.view;
-  const same = (field: keyof View): boolean => last?.[field] === view[field];
-  if (!session.transcript || !(same("protocol") && same("room") && same("files") && same("cuts"))) {
-    session.transcript = new Transcript(view, io.run.no, script.demos);
-  }
+  const same =
+    last?.protocol === view.protocol &&
+    last.room === view.room &&
+    last.files === view.files &&
+    last.cuts === view.cuts &&
+    last.working === view.working;
+  if (!session.transcript || !same)
+    session.transcript = new Transcript(view, io.run.no, demosFor(script, view.working !== undefined));
   return session.transcript.catchUp(history.blocks);
 }

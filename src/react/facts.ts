@@ -18,8 +18,8 @@ export type ReactFact =
   | Replied
   | Rejected
   | Compacted
-  /** A request that got no reply. `feedback` is set if the model is to be told. */
-  | { type: "withdrawn"; turnId: string; reason: Reason; feedback?: string }
+  /** A request that got no reply, or none that could be used. `feedback` is set if the model is to be told. */
+  | { type: "withdrawn"; turnId: string; reason: Reason; feedback?: string; charge?: Charge }
   /** A request outside the conversation: a checkpoint, a summary or an evaluation. */
   | { type: "consulted"; purpose: Purpose; model: string; charge: Charge }
   /** No `verdict` means that none could be read. */
@@ -58,6 +58,8 @@ export interface Asked {
 export interface Setup {
   model: string;
   protocol: Protocol;
+  /** The model was given the help that a small one needs. */
+  small?: true;
   window?: number;
   /** The characters of a result that are shown. */
   show: number;
@@ -77,6 +79,8 @@ export interface Replied {
   calls?: CallRequest[];
   /** What could not be read, for the model. Without calls, the whole reply is unreadable. */
   problem?: string;
+  /** It holds no answer, and only shows that the model is through with its tools, or with its reasoning. */
+  through?: true;
   /** A token limit ended it. */
   cut?: true;
   charge: Charge;
@@ -85,9 +89,10 @@ export interface Replied {
 /** A proposed answer was sent back. */
 export interface Rejected {
   type: "rejected";
-  by: "format" | "check" | "todos" | "evaluation";
+  /** `working`: the model is to work the task through first. */
+  by: "format" | "working" | "check" | "todos" | "evaluation";
   reason: string;
-  feedback: string;
+  feedback?: string;
 }
 
 /** From here on the model sees less. Each one replaces the one before, and holds for the rest of the thread. */

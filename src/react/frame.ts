@@ -3,10 +3,12 @@ import type { Json, JsonSchema } from "../core/json.ts";
 import type { Message } from "../core/messages.ts";
 import type { ModelRequest, ToolSpec } from "../core/model.ts";
 import { estimateRequest } from "../models/tokens.ts";
+import { WORK_IT_THROUGH } from "../prompts/working.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { Protocol } from "./facts.ts";
 import type { Script } from "./script.ts";
 import type { Session, Speaker } from "./session.ts";
+import { isSmall, toolsToRetry } from "./small.ts";
 import { DIALECTS } from "./transcript.ts";
 
 /** All of a request but its history. */
@@ -27,10 +29,14 @@ export type KeptFrame = Frame["sent"] & { demos?: readonly Message[]; noReader?:
 interface FrameKey {
   lead: string;
   protocol: Protocol;
-  /** Absent in a request for the answer alone. */
+  /** Absent in a request for the working or the answer alone. */
   toolbox: Toolbox | undefined;
-  forced: boolean;
+  /** The names of the tools that the reply must call one of. */
+  forced: string;
+  small: boolean;
   showsFormat: boolean;
+  working: boolean;
+  answering: boolean;
 }
 
 const NO_TOOLS: readonly ToolSpec[] = [];
@@ -43,26 +49,28 @@ export function formatInstruction(schema: JsonSchema): string {
   return `reply with only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
 }
 
-export function formatIsHeldBack({ script }: Session, speaker: Pick<Speaker, "traits">, toolbox: Toolbox): boolean {
-  return (
-    toolbox.specs.length > 0 && (script.showFormat ? script.showFormat === "last" : speaker.traits.formatLast === true)
-  );
-}
-
 export function frameFor(session: Session, speaker: Speaker, toolbox: Toolbox): Frame {
   const { script, state } = session;
+  const small = isSmall(session, speaker);
   const answering = state.answerTries !== undefined;
+  const working = state.working !== undefined;
+  const offered = answering || working ? undefined : toolbox;
+  const required = script.toolChoice === "required" && state.iterations === 0;
+  const forced = offered && ((small && toolsToRetry(state, offered)) || (required ? offered.specs : undefined));
   const key: FrameKey = {
     lead: session.lead,
     protocol: speaker.protocol,
-    toolbox: answering ? undefined : toolbox,
-    forced: script.toolChoice === "required" && state.iterations === 0 && !answering && toolbox.specs.length > 0,
-    showsFormat: !formatIsHeldBack(session, speaker, toolbox),
+    toolbox: offered,
+    forced: forced?.map(({ name }) => name).join() ?? "",
+    small,
+    showsFormat: !small || toolbox.specs.length === 0,
+    working,
+    answering,
   };
   const frames = recent.get(script) ?? [];
   let frame = frames.find((known) => sameKey(known.key, key));
   if (!frame) {
-    frame = build(script, key);
+    frame = build(script, key, forced ?? NO_TOOLS);
     recent.set(script, [frame, ...frames.slice(0, FRAMES_PER_SCRIPT - 1)]);
   }
   return frame;
@@ -73,13 +81,21 @@ function sameKey(a: FrameKey, b: FrameKey): boolean {
     a.toolbox === b.toolbox &&
     a.protocol === b.protocol &&
     a.forced === b.forced &&
+    a.small === b.small &&
     a.showsFormat === b.showsFormat &&
+    a.working === b.working &&
+    a.answering === b.answering &&
     a.lead === b.lead
   );
 }
 
-function build({ output, demos, traceReader }: Script, key: FrameKey): Frame {
-  const { lead, protocol, toolbox, forced, showsFormat } = key;
+export function demosFor({ demos, workedDemos }: Script, working: boolean): readonly Message[] {
+  return working ? workedDemos : demos;
+}
+
+function build(script: Script, key: FrameKey, forced: readonly ToolSpec[]): Frame {
+  const { output, traceReader } = script;
+  const { lead, protocol, toolbox, showsFormat, working, answering } = key;
   const dialect = DIALECTS[protocol];
   const callable = toolbox?.specs ?? NO_TOOLS;
   const when =
@@ -88,6 +104,7 @@ function build({ output, demos, traceReader }: Script, key: FrameKey): Frame {
       : "For your final answer,";
   const parts = [
     lead,
+    working && WORK_IT_THROUGH,
     output && showsFormat && `${when} ${formatInstruction(output.json)}`,
     toolbox && dialect?.instructions(callable),
   ];
@@ -95,10 +112,11 @@ function build({ output, demos, traceReader }: Script, key: FrameKey): Frame {
     system: parts.filter(Boolean).join("\n\n") || undefined,
     tools: dialect ? NO_TOOLS : callable,
   };
-  if (!toolbox && output) sent.format = output.json;
-  if (forced && !dialect) sent.toolChoice = "required";
-  if (forced && dialect) sent.format = oneCallOf(callable);
+  if (answering && output) sent.format = output.json;
+  if (forced.length > 0 && !dialect) sent.toolChoice = "required";
+  if (forced.length > 0 && dialect) sent.format = oneCallOf(forced);
   const kept: KeptFrame = { ...sent };
+  const demos = demosFor(script, working);
   if (demos.length > 0) kept.demos = demos;
   if (traceReader === false) kept.noReader = true;
   return {

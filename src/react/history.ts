@@ -40,12 +40,14 @@ export class History {
   readonly blocks: Block[] = [];
   readonly #source: Source;
   #inherited: Compacted | undefined;
-  /** Entries of this run that are in `blocks`. Below zero until the thread has been read. */
-  #read = -1;
-  #reading = Promise.resolve();
+  #threadIsDue: boolean;
+  /** Entries of this run that are in `blocks`. */
+  #read = 0;
+  #loading: Promise<void> | undefined;
 
   constructor(source: Source) {
     this.#source = source;
+    this.#threadIsDue = source.run.key?.startsWith("t:") === true;
   }
 
   get compaction(): Compacted | undefined {
@@ -53,19 +55,34 @@ export class History {
   }
 
   /** Takes in the entries that are new, up to a round that is still under way. */
-  catchUp(): Promise<void> {
-    this.#reading = this.#reading.then(() => this.#readOn());
-    return this.#reading;
+  catchUp(): Promise<void> | undefined {
+    if (!this.#loading && this.#readOn()) return undefined;
+    this.#loading ??= this.#loadOn().finally(() => {
+      this.#loading = undefined;
+    });
+    return this.#loading;
   }
 
-  async #readOn(): Promise<void> {
+  /** Returns false if it came to something that has to be loaded first: the thread, or an entry's files. */
+  #readOn(): boolean {
     const { run, state } = this.#source;
-    if (this.#read < 0 && run.key?.startsWith("t:")) await this.#readThread();
-    for (this.#read = Math.max(0, this.#read); this.#read < state.entries.length; this.#read++) {
+    if (this.#threadIsDue) return false;
+    for (; this.#read < state.entries.length; this.#read++) {
       const entry = state.entries[this.#read] as Entry;
-      if (entry.kind === "turn" && entry.turn === state.round) return;
-      const files = filesOf(entry).length > 0 ? await loadFiles(this.#source, entry) : undefined;
-      this.blocks.push(blockOf(run.no, entry, files));
+      if (entry.kind === "turn" && entry.turn === state.round) break;
+      if (hasFiles(entry)) return false;
+      this.blocks.push(blockOf(run.no, entry, undefined));
+    }
+    return true;
+  }
+
+  async #loadOn(): Promise<void> {
+    const { run, state } = this.#source;
+    if (this.#threadIsDue) await this.#readThread();
+    this.#threadIsDue = false;
+    for (; !this.#readOn(); this.#read++) {
+      const entry = state.entries[this.#read] as Entry;
+      this.blocks.push(blockOf(run.no, entry, await loadFiles(this.#source, entry)));
     }
   }
 
@@ -90,6 +107,10 @@ export async function lastingBlocks(values: Pick<Io, "value">, no: number, state
 }
 
 type Files = Map<FileRef, FilePart>;
+
+function hasFiles(entry: Entry): boolean {
+  return entry.kind === "turn" ? entry.turn.calls.some((call) => call.observation?.files) : entry.files !== undefined;
+}
 
 function filesOf(entry: Entry): FileRef[] {
   return entry.kind === "turn"
@@ -121,7 +142,9 @@ function messagesOf({ reply, calls, text }: Turn, files: Files | undefined): Mes
   const made = calls.map(
     ({ request: { id, name, args, meta } }): ToolCall => (meta ? { id, name, args, meta } : { id, name, args }),
   );
-  return [{ role: "assistant", content: reply.content, calls: made }, ...calls.map((call) => resultOf(call, files))];
+  const messages: Message[] = [{ role: "assistant", content: reply.content, calls: made }];
+  for (const call of calls) messages.push(resultOf(call, files));
+  return messages;
 }
 
 /** Every call gets a result, also one that a limit or a cancellation cut short. */

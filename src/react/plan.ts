@@ -1,7 +1,7 @@
 // One turn of the model: fit the request to the window, send it, and record what the reply means.
 import { isTreadleError, messageOf, type TreadleError } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
-import { toJson } from "../core/json.ts";
+import { canonical, toJson } from "../core/json.ts";
 import { type Part, textOf, textParts } from "../core/messages.ts";
 import type { Delta, ModelReply, OnDelta } from "../core/model.ts";
 import type { Reason } from "../core/result.ts";
@@ -12,11 +12,12 @@ import { type Reading, type ReadOptions, readReply } from "../replies/read.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import { failWith, knownOf, send, withModels } from "./ask.ts";
 import { circling } from "./circles.ts";
-import { makeRoom } from "./compact.ts";
+import { makeRoom, nearlyFills } from "./compact.ts";
 import { transcriptOf, windowOf } from "./context.ts";
 import type { Replied, Setup } from "./facts.ts";
 import { type Frame, frameFor, storedForm } from "./frame.ts";
 import type { Session, Speaker } from "./session.ts";
+import { isSmall, isThrough } from "./small.ts";
 import { shownLength, type Transcript } from "./transcript.ts";
 
 /** How much of an unreadable reply is kept, and shown to the model again. */
@@ -44,7 +45,7 @@ async function takeTurn(session: Session, speaker: Speaker): Promise<void> {
     try {
       return await exchange(session, speaker, draft);
     } catch (error) {
-      const code = isTreadleError(error) ? error.code : io.cancelled.aborted ? "cancelled" : "interrupted";
+      const code = isTreadleError(error) ? error.code : io.isCancelled ? "cancelled" : "interrupted";
       const reason = { code, message: scrub(messageOf(error)) };
       if (code === "unreadable_call") {
         return withdraw(
@@ -74,8 +75,9 @@ function sendsToolFiles({ history }: Session, { transcript }: Draft): boolean {
 }
 
 /** Small models were trained on tags, and cannot keep up the labels of the text protocol. */
-function switchProtocol({ io, script }: Session, speaker: Speaker, why: string): void {
-  const protocol = speaker.traits.formatLast || script.showFormat === "last" ? "tags" : "text";
+function switchProtocol(session: Session, speaker: Speaker, why: string): void {
+  const { io, script } = session;
+  const protocol = isSmall(session, speaker) ? "tags" : "text";
   speaker.protocol = protocol;
   io.record({ type: "switched", model: speaker.name, protocol, why });
   script.notify({ text: `${speaker.name} cannot be given tools natively, so they are described in the prompt.` });
@@ -90,13 +92,16 @@ interface Draft {
 
 /** Resolves to nothing if the run halted while room was being made. */
 async function compose(session: Session, speaker: Speaker): Promise<Draft | undefined> {
+  await session.history.catchUp();
   for (let compacted = false; ; compacted = true) {
-    const transcript = await transcriptOf(session, speaker);
+    const transcript = transcriptOf(session, speaker);
     const toolbox = await session.toolbox();
     const frame = frameFor(session, speaker, toolbox);
-    const again = !compacted && (await makeRoom(session, speaker, transcript, frame.tokens));
+    const estimate = transcript.tokens + frame.tokens;
+    const tight = !compacted && nearlyFills(windowOf(session, speaker), estimate);
+    const again = tight && (await makeRoom(session, speaker, transcript, frame.tokens));
     if (again === undefined) return undefined;
-    if (!again) return { frame, transcript, toolbox, estimate: transcript.tokens + frame.tokens };
+    if (!again) return { frame, transcript, toolbox, estimate };
   }
 }
 
@@ -124,18 +129,28 @@ async function exchange(session: Session, speaker: Speaker, draft: Draft): Promi
     pieces.forEach(emit);
     return session.onToken?.(delta);
   };
-  const onRetry = ({ code, message }: TreadleError): Promise<void> => {
+  const onRetry = ({ code, message }: TreadleError): Promise<unknown> => {
     withdraw(session, { code, message: scrub(message) });
     begin();
     return io.commit();
   };
 
-  const request = { ...frame.sent, messages: transcript.messages };
-  const sent = await send(session, speaker, request, { begin, onRetry, onDelta: io.watched ? onDelta : undefined });
+  const hooks = { begin, onRetry, onDelta: io.watched ? onDelta : undefined };
+  const sent = await send(session, speaker, frame.sent, transcript.messages, hooks);
   if (!sent) return;
   filter?.end().forEach(emit);
   const { reply, charge } = sent;
-  io.record(repliedOf(session, draft, turnId, reply, charge, readReply(reply, how)));
+  const reading = readReply(reply, how);
+  if (
+    script.output &&
+    reading.kind !== "calls" &&
+    frame.callable.length > 0 &&
+    isSmall(session, speaker) !== frame.key.small
+  ) {
+    const reason = { code: "small_model", message: "The model turned out to be small, and is asked as such." };
+    return io.record({ type: "withdrawn", turnId, reason, charge });
+  }
+  io.record(repliedOf(session, draft, turnId, reply, charge, reading));
   if (reply.finish === "refusal") {
     const said = scrub(textOf(reply.content).trim());
     const message = `${speaker.name} declined to answer${said ? `: ${clip(said, 500)}` : "."}`;
@@ -155,10 +170,20 @@ function changedSetup(session: Session, speaker: Speaker, { frame, transcript }:
   const window = windowOf(session, speaker).tokens;
   const last = session.state.setup;
   const sampling = keptSampling(session, speaker);
-  const same = last?.frame === frame.name && last.model === model && last.protocol === protocol;
-  if (same && last.window === window && JSON.stringify(last.sampling) === JSON.stringify(sampling)) return undefined;
+  const same =
+    last?.frame === frame.name &&
+    last.model === model &&
+    last.protocol === protocol &&
+    (last.small ?? false) === frame.key.small;
+  if (
+    same &&
+    last.window === window &&
+    (last.sampling === sampling || canonical(last.sampling) === canonical(sampling))
+  )
+    return undefined;
   session.io.keep(frame.name, storedForm(frame));
-  return { model, protocol, window, show: shownLength(transcript.view, undefined), frame: frame.name, sampling };
+  const show = shownLength(transcript.view, undefined);
+  return { model, protocol, window, show, frame: frame.name, sampling, ...(frame.key.small && { small: true }) };
 }
 
 function keptSampling({ scrub }: Session, { sampling }: Speaker): Setup["sampling"] {
@@ -166,13 +191,18 @@ function keptSampling({ scrub }: Session, { sampling }: Speaker): Setup["samplin
 }
 
 function repliedOf(
-  { scrub, state }: Session,
-  { toolbox }: Draft,
+  session: Session,
+  { toolbox, frame }: Draft,
   turnId: string,
   reply: ModelReply,
   charge: Charge,
   reading: Reading,
 ): Replied {
+  const { scrub, state } = session;
+  if (frame.key.small && isThrough(session, toolbox, reply, reading)) {
+    const content = textParts(scrub(clip(reading.text, UNREADABLE_LENGTH)));
+    return { type: "replied", turnId, content, through: true, charge };
+  }
   const written = textOf(reply.content);
   const tooLate = reading.kind === "calls" && state.answerTries !== undefined;
   const text = reading.kind === "unreadable" || tooLate ? clip(written, UNREADABLE_LENGTH) : reading.text;

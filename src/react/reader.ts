@@ -52,7 +52,13 @@ function events(state: State, fact: Stamped<ReactFact | RunFact>): EventBody[] {
     case "replied":
       return replyEvents(turn);
     case "rejected":
-      return [withdrawal(turn.reply.turnId, fact.by === "format" ? "invalid_output" : "answer_rejected", fact.reason)];
+      return [
+        withdrawal(
+          turn.reply.turnId,
+          fact.by === "format" || fact.by === "working" ? "invalid_output" : "answer_rejected",
+          fact.reason,
+        ),
+      ];
     case "ended":
       return state.proposal && fact.status === "failed" && fact.reason
         ? [withdrawal(turn.reply.turnId, fact.reason.code, fact.reason.message)]

@@ -35,6 +35,7 @@ export async function requestAt(storage: Storage, run: RunRow, turnId: string): 
     canRead: !noReader,
     files: !state.takeNoFiles.has(model),
     cuts: history.compaction,
+    working: state.working,
   };
   const { messages } = new Transcript(view, run.no, demos).catchUp(history.blocks);
   return { model, protocol, ...sent, messages, sampling };

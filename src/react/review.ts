@@ -14,6 +14,7 @@ import { formatInstruction } from "./frame.ts";
 import { stop } from "./limits.ts";
 import { isCompleted } from "./progress.ts";
 import type { Session } from "./session.ts";
+import { GUESSED, hasGuessed } from "./small.ts";
 import type { Turn } from "./state.ts";
 
 /** How often the check and the evaluation together may send an answer back. */
@@ -21,9 +22,17 @@ const MAX_SENT_BACK = 3;
 
 export async function review(session: Session): Promise<void> {
   const { io, state, script } = session;
-  const { text } = state.proposal as Turn;
+  const { text, reply, setup } = state.proposal as Turn;
+  if (setup.small && (await needsWorking(session))) {
+    return io.record({ type: "rejected", by: "working", reason: GUESSED });
+  }
+  if (reply.through) return askForAnswer(session, "It holds no answer.");
   const typed = script.output ? await typedAnswer(session, text) : { value: text };
-  if ("problem" in typed) return rejectFormat(session, typed.problem);
+  if ("problem" in typed) {
+    return setup.small && state.answerTries === undefined
+      ? askForAnswer(session, typed.problem)
+      : rejectFormat(session, typed.problem);
+  }
 
   if (!state.closing) {
     const problem = script.check && (await checked(session, typed.value));
@@ -44,6 +53,17 @@ export async function review(session: Session): Promise<void> {
     if (!isPlain(typed.value)) ended.raw = typed.raw;
   }
   io.record(ended);
+}
+
+async function needsWorking(session: Session): Promise<boolean> {
+  const { state, script } = session;
+  return script.output !== undefined && !state.worked && !state.closing && hasGuessed(state, await session.toolbox());
+}
+
+/** A small model has not been shown the format yet, so it is not told of a mistake. */
+function askForAnswer({ io, script }: Session, reason: string): void {
+  const feedback = script.output ? `Now ${formatInstruction(script.output.json)}` : "Now give your answer.";
+  io.record({ type: "rejected", by: "format", reason, feedback });
 }
 
 async function typedAnswer(

@@ -35,6 +35,8 @@ export interface Script extends Policy {
   instructions: string | ((context: Context) => Awaitable<string>) | undefined;
   /** Examples, which come before the conversation in every request. */
   demos: readonly Message[];
+  /** The same, as they come before a task that is being worked through. */
+  workedDemos: readonly Message[];
   /** Calls and results that follow the task, made by a loop other than ours. */
   steps?: Message[];
   prompt: Prompt | undefined;
@@ -45,9 +47,9 @@ export interface Script extends Policy {
   output: Checker | undefined;
   /** The output's field that takes a reply which is still prose once the format has been asked for. */
   proseField?: string;
-  protocol: "native" | "text";
+  protocol: "native" | "text" | undefined;
   toolChoice: "auto" | "required";
-  showFormat: "first" | "last" | undefined;
+  smallModel: boolean | undefined;
   onLimit: "pause" | "error" | "stop" | "finalize";
   check: Check<never> | undefined;
   evaluation: { models: readonly Candidate[]; criteria: string | undefined } | undefined;

@@ -50,6 +50,9 @@ export interface State {
   strikes: number;
   /** Set while the model is asked for its answer alone, to the number of replies that it has given to that. */
   answerTries?: number;
+  /** While a small model works the task through and answers, the position at which that began. */
+  working?: number;
+  worked: boolean;
   sentBack: number;
   reminded: boolean;
   /** The iteration at which the model was last told that it is going in circles. */
@@ -80,6 +83,7 @@ export function start(): State {
     iterations: 0,
     chunk: 0,
     strikes: 0,
+    worked: false,
     sentBack: 0,
     reminded: false,
     advisedAt: 0,
@@ -129,7 +133,9 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
       (state.proposal as Turn).verdict = { kind: "rejected", reason: fact.reason };
       state.proposal = undefined;
       state.answerTries = fact.by === "format" ? (state.answerTries ?? 0) : undefined;
-      if (fact.by === "todos") state.reminded = true;
+      if (fact.by !== "format") state.working = fact.by === "working" ? position : undefined;
+      if (fact.by === "working") state.worked = true;
+      else if (fact.by === "todos") state.reminded = true;
       else if (fact.by !== "format") state.sentBack++;
       break;
     case "checkpointed":

@@ -5,6 +5,7 @@ import { estimateMessage } from "../models/tokens.ts";
 import type { Dialect } from "../prompts/dialect.ts";
 import { textProtocol } from "../prompts/text-protocol.ts";
 import { toolTags } from "../prompts/tool-tags.ts";
+import { withResults } from "../prompts/working.ts";
 import type { Compacted, Protocol } from "./facts.ts";
 import { type Block, isBefore } from "./history.ts";
 
@@ -31,6 +32,8 @@ export interface View {
   /** Whether the files that tools return are sent. */
   files: boolean;
   cuts: Cuts | undefined;
+  /** The position before which this run's turns are shown only as notes on its task. */
+  working: number | undefined;
 }
 
 /** A quarter of the window, at about three characters to a token. */
@@ -67,12 +70,27 @@ export class Transcript {
       const block = blocks[this.#blocksShown] as Block;
       if (!isBefore(block.place, cuts?.from)) this.#addSummary();
       else if (block.kind !== "task" || block.place[0] !== this.#runNo) continue;
+      if (this.#isNoted(block)) continue;
       const messages = shown(block, this.view);
       this.abridged ||= messages.cut;
-      this.#add(messages.list);
+      const isTask = block.kind === "task" && block.place[0] === this.#runNo;
+      this.#add(isTask && this.view.working !== undefined ? this.#withNotes(messages.list, blocks) : messages.list);
     }
     this.#addSummary();
     return this;
+  }
+
+  #isNoted({ kind, place: [run, position] }: Block): boolean {
+    return position < (this.view.working ?? 0) && run === this.#runNo && (kind === "turn" || kind === "feedback");
+  }
+
+  #withNotes(task: readonly Message[], blocks: readonly Block[]): Message[] {
+    const view: View = { ...this.view, protocol: "native", canRead: false };
+    const noted = blocks.filter((block) => this.#isNoted(block) && !isBefore(block.place, view.cuts?.from));
+    return withResults(
+      task,
+      noted.flatMap((block) => shown(block, view).list),
+    );
   }
 
   #addSummary(): void {

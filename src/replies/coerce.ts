@@ -1,4 +1,4 @@
-import type { Json, JsonObject, JsonSchema } from "../core/json.ts";
+import { type Json, type JsonObject, type JsonSchema, setField } from "../core/json.ts";
 import { MAX_DEPTH, parseWhole } from "./loose-json.ts";
 import { exactNumber, spellingOf } from "./numbers.ts";
 import { hasKeys, hasType, type Shape, shapesAt, shapesOf } from "./shapes.ts";
@@ -28,15 +28,16 @@ function convert(value: Json, shapes: readonly Shape[], depth: number, spelling?
 }
 
 function convertObject(value: JsonObject, shapes: readonly Shape[], depth: number): JsonObject {
-  const entries: [string, Json][] = [];
-  for (const [key, item] of Object.entries(value)) {
+  const converted: JsonObject = {};
+  for (const key of Object.keys(value)) {
+    const item = value[key] as Json;
     const forms = shapesAt(shapes, key);
     // Models write null for an optional property that they mean to leave out.
     const leftOut =
       item === null && forms.length > 0 && !allows(forms, null) && !shapes.some((s) => s.required.includes(key));
-    if (!leftOut) entries.push([key, convert(item, forms, depth + 1, spellingOf(value, key))]);
+    if (!leftOut) setField(converted, key, convert(item, forms, depth + 1, spellingOf(value, key)));
   }
-  return Object.fromEntries(entries);
+  return converted;
 }
 
 /** The members of a union that an object may be, going by its keys and its tags. */

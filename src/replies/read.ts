@@ -90,22 +90,16 @@ function readNativeCalls(
   const toolbox = toolboxOf(tools);
   const calls: ReadCall[] = [];
   const problems: string[] = [];
-  for (const [index, call] of raw.entries()) {
+  for (const call of raw) {
     // Servers that misparse harmony leave the rest of the header on the name.
-    const name = call.name.replace(/<\|.*/s, "");
+    const name = call.name.includes("<|") ? call.name.slice(0, call.name.indexOf("<|")) : call.name;
     const tool = toolbox.find(name);
     const read = name.trim()
-      ? nativeArguments(call, tool, cut && index === raw.length - 1)
+      ? nativeArguments(call, tool, cut && call === raw.at(-1))
       : { problem: "it names no tool" };
     if ("problem" in read) problems.push(badCall(name, read.problem));
     else {
-      const { id: providerId, meta } = call;
-      calls.push({
-        name: tool?.name ?? name,
-        args: read.args,
-        ...(providerId && { providerId }),
-        ...(meta && { meta }),
-      });
+      calls.push({ name: tool?.name ?? name, args: read.args, providerId: call.id, meta: call.meta });
     }
   }
   return { calls, problems };

@@ -37,7 +37,7 @@ const optionRules: Rules<ScriptedOptions> = {
   name: is.name,
   contextWindow: is.positiveCount,
   tools: is.flag,
-  formatLast: is.flag,
+  small: is.flag,
 };
 const replyRules: Rules<Written> = {
   text: is.text,

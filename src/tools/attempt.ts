@@ -1,34 +1,20 @@
-import { LONGEST_TIMER_MS } from "../core/timers.ts";
-import type { Memory, Target, Tool, ToolContext } from "../core/tool.ts";
-import type { Call, Todo } from "./calls.ts";
-import { KeyMemory } from "./memory.ts";
+import { afterSettled, LONGEST_TIMER_MS } from "../core/timers.ts";
+import type { Tool, ToolContext } from "../core/tool.ts";
+import type { Call } from "./calls.ts";
+import { CallContext, type Notes } from "./context.ts";
 import type { Setting } from "./setting.ts";
 
 export const DEFAULT_TIMEOUT_MS = 120_000;
 /** How long a cancelled write is given to say how it ended. */
 const GRACE_MS = 1000;
 
-/** What a tool did through its context. It is stored with the tool's result. */
-export interface Notes {
-  memory?: KeyMemory;
-  inspected?: Target[];
-  todos?: Todo[];
-  recalled?: true;
-}
+type Cut = { kind: "timed_out"; afterMs: number } | { kind: "cancelled" };
 
 export type Attempt = { notes: Notes } & (
+  | Cut
   | { kind: "returned"; value: unknown }
   | { kind: "threw"; error: unknown }
-  | { kind: "timed_out"; afterMs: number }
-  | { kind: "cancelled" }
 );
-
-/** Marks a built-in tool, and names the part of its context that shows it more of the run than others see. */
-export const INSIDE = Symbol("inside");
-
-export interface InsideContext extends ToolContext {
-  [INSIDE]: { setting: Setting; notes: Notes };
-}
 
 /** Calls one of a tool's functions with its context, under its timeout. */
 export function attempt(
@@ -42,7 +28,7 @@ export function attempt(
   const controller = new AbortController();
   let value: unknown;
   try {
-    value = work(contextOf(setting, call, tool, controller, notes));
+    value = work(new CallContext(setting, call, tool, controller, notes));
   } catch (error) {
     return { kind: "threw", error, notes };
   }
@@ -50,57 +36,40 @@ export function attempt(
     return { kind: "returned", value, notes };
 
   return new Promise((resolve) => {
+    let finished = false;
+    let unwatch: (() => void) | undefined;
     const finish = (outcome: Attempt): void => {
-      clearTimeout(timer);
-      io.cancelled.removeEventListener("abort", onCancel);
+      finished = true;
+      unwatch?.();
       resolve(outcome);
     };
-    const onCancel = (): void => {
-      controller.abort(io.cancelled.reason);
-      clearTimeout(timer);
-      timer = setTimeout(finish, tool.effect === "read" ? 0 : GRACE_MS, { kind: "cancelled", notes });
-    };
-    const afterMs = tool.timeoutMs ?? DEFAULT_TIMEOUT_MS;
-    let timer = setTimeout(
-      () => {
-        finish({ kind: "timed_out", afterMs, notes });
-        controller.abort(new DOMException(`The call timed out after ${afterMs} ms.`, "TimeoutError"));
-      },
-      Math.min(afterMs, LONGEST_TIMER_MS),
-    );
-    if (io.cancelled.aborted) onCancel();
-    else io.cancelled.addEventListener("abort", onCancel);
     Promise.resolve(value).then(
       (returned) => finish({ kind: "returned", value: returned, notes }),
-      (error) => finish(io.cancelled.aborted ? { kind: "cancelled", notes } : { kind: "threw", error, notes }),
+      (error) => finish(io.isCancelled ? { kind: "cancelled", notes } : { kind: "threw", error, notes }),
     );
+    afterSettled(() => {
+      if (!finished) unwatch = watch(io.cancelled, tool, controller, (ending) => finish({ ...ending, notes }));
+    });
   });
 }
 
-function contextOf(setting: Setting, call: Call, tool: Tool, controller: AbortController, notes: Notes): ToolContext {
-  const { io, run, secrets, scrub } = setting;
-  const own: Record<string, string> = {};
-  for (const name of tool.secrets ?? []) own[name] = secrets[name] as string;
-  const ctx: ToolContext = {
-    runId: run.runId,
-    scope: run.scope,
-    context: run.context,
-    deps: run.deps,
-    callId: call.request.id,
-    idempotencyKey: `${io.started.uid}-${call.request.id}`,
-    secrets: own,
-    // Most calls use neither of these, and a signal is costly to make.
-    get signal(): AbortSignal {
-      return controller.signal;
-    },
-    get memory(): Memory {
-      notes.memory ??= new KeyMemory(io, scrub);
-      return notes.memory;
-    },
-    markInspected(target) {
-      notes.inspected = [...(notes.inspected ?? []), scrub(target)];
-    },
+/** Ends a call at its timeout, or soon after its run is cancelled. Returns a function that stops watching. */
+function watch(cancelled: AbortSignal, tool: Tool, controller: AbortController, end: (how: Cut) => void): () => void {
+  const afterMs = tool.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  const onTimeout = (): void => {
+    end({ kind: "timed_out", afterMs });
+    controller.abort(new DOMException(`The call timed out after ${afterMs} ms.`, "TimeoutError"));
   };
-  if (INSIDE in tool) Object.assign(ctx, { [INSIDE]: { setting, notes } });
-  return ctx;
+  let timer = setTimeout(onTimeout, Math.min(afterMs, LONGEST_TIMER_MS));
+  const onCancel = (): void => {
+    controller.abort(cancelled.reason);
+    clearTimeout(timer);
+    timer = setTimeout(end, tool.effect === "read" ? 0 : GRACE_MS, { kind: "cancelled" });
+  };
+  if (cancelled.aborted) onCancel();
+  else cancelled.addEventListener("abort", onCancel);
+  return () => {
+    clearTimeout(timer);
+    cancelled.removeEventListener("abort", onCancel);
+  };
 }

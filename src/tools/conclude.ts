@@ -3,8 +3,8 @@ import { asText, type Json, toJson } from "../core/json.ts";
 import { counted, head } from "../core/text.ts";
 import type { Tool } from "../core/tool.ts";
 import { keepFile } from "./attachments.ts";
-import type { Notes } from "./attempt.ts";
 import type { Call, Observation } from "./calls.ts";
+import type { Notes } from "./context.ts";
 import { checkAfter } from "./guards.ts";
 import { unpack } from "./returns.ts";
 import { askAbout } from "./review.ts";
@@ -19,7 +19,7 @@ export async function conclude(
   call: Call,
   tool: Tool,
   returned: unknown,
-  { memory, ...noted }: Notes = {},
+  { memory, inspected, todos, recalled }: Notes = {},
 ): Promise<Observation | undefined> {
   const { io, scrub } = setting;
   const { result: value, review, files } = unpack(returned);
@@ -34,7 +34,9 @@ export async function conclude(
   }
   // Nothing below waits, so the tool's memory and its result share a commit.
   memory?.save();
-  Object.assign(observation, noted);
+  if (inspected) observation.inspected = inspected;
+  if (todos) observation.todos = todos;
+  if (recalled) observation.recalled = recalled;
   if (tool.maxResultLength) observation.show = tool.maxResultLength;
   if (!review || observation.error) {
     io.record({ type: "tool_settled", callId: call.request.id, ...observation });

@@ -18,7 +18,7 @@ export function invoke(setting: Setting, call: Call, tool: Tool, args: never): P
 async function observe(setting: Setting, call: Call, tool: Tool, args: never): Promise<Observation | undefined> {
   const { io, scrub } = setting;
   const isWrite = tool.effect !== "read";
-  if (io.cancelled.aborted) return failure("cancelled", `The run was cancelled before ${tool.name} ran.`);
+  if (io.isCancelled) return failure("cancelled", `The run was cancelled before ${tool.name} ran.`);
   const outcome = await attempt(setting, call, tool, (ctx) => tool.run(args, ctx));
   if (outcome.kind === "returned") return conclude(setting, call, tool, outcome.value, outcome.notes);
   if (outcome.kind === "cancelled") {

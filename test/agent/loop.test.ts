@@ -258,7 +258,7 @@ describe("a typed answer", () => {
   });
 
   test("has its format kept from a small model until the answer request", async () => {
-    const model = scriptedModel(["Three.", { output: { n: 3 } }], { formatLast: true });
+    const model = scriptedModel(["Three.", { output: { n: 3 } }], { small: true });
     await reactAgent({ model, instructions: "Count.", tools: [add], output: jsonSchema }).run("go");
     expect(model.requests.map(({ system }) => system)).toEqual(["Count.", "Count."]);
     expect(lastText(model.requests[1])).toContain('"integer"');

@@ -41,8 +41,8 @@ test("traits come from the server that OLLAMA_HOST names", async () => {
   vi.stubEnv("OLLAMA_HOST", url.slice("http://".length));
   const [small, large] = [ollama({ model: "a" }), ollama({ model: "b", contextSize: 2000 })];
   vi.unstubAllEnvs();
-  expect(await small.prepare!(context())).toEqual({ contextWindow: 40960, tools: false, formatLast: true });
-  expect(await large.prepare!(context())).toEqual({ contextWindow: 2000, tools: true, formatLast: false });
+  expect(await small.prepare!(context())).toEqual({ contextWindow: 40960, tools: false, small: true });
+  expect(await large.prepare!(context())).toEqual({ contextWindow: 2000, tools: true, small: false });
 });
 
 test("a server without /api/show works, and a missing model says how to get it", async () => {

@@ -2,5 +2,5 @@ import { execFileSync } from "node:child_process";
 
 /** Tests that start real processes run the built package. */
 export default function build(): void {
-  execFileSync("npm", ["run", "--silent", "build"], { stdio: "inherit", shell: process.platform === "win32" });
+  execFileSync(process.execPath, ["scripts/build.mjs", "--keep-types"], { stdio: "inherit" });
 }

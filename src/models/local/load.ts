@@ -4,6 +4,7 @@ import type * as LlamaCpp from "node-llama-cpp";
 import { isTreadleError, messageOf, TreadleError } from "../../core/errors.ts";
 import type { ModelTraits, PrepareContext } from "../../core/model.ts";
 import { loadOptional } from "../../core/optional.ts";
+import { isSmall } from "../size.ts";
 import { type ChatFormat, type ChatSettings, chatFormat } from "./chat/template.ts";
 import { checkHeader } from "./files/header.ts";
 import { resolveModelFile } from "./files/resolve.ts";
@@ -24,7 +25,6 @@ export interface Loaded {
 const DEFAULT_CONTEXT = { cpu: 4096, gpu: 16_384 };
 /** Two conversations in progress, and the answer request, whose prompt starts differently. */
 const DEFAULT_SEQUENCES = 3;
-const SMALL_MODEL = 3e9;
 
 export async function load(
   source: string | undefined,
@@ -54,7 +54,7 @@ export async function load(
       createSignal: context.signal,
     });
     const contextWindow = Math.min(memory.contextSize, options.contextSize ?? model.trainContextSize);
-    const formatLast = !chat.hasOwnTools || model.fileInsights.totalParameters < SMALL_MODEL;
+    const small = !chat.hasOwnTools || isSmall(model.fileInsights.totalParameters);
     const device =
       model.gpuLayers > 0 ? `the GPU (${llama.gpu})` : `the CPU (${threads} thread${threads > 1 ? "s" : ""})`;
     context.notify({ text: `Loaded on ${device}, with a context of ${contextWindow} tokens.` });
@@ -64,7 +64,7 @@ export async function load(
       model,
       chat,
       sequences: new Sequences(memory),
-      traits: { contextWindow, tools: true, formatLast },
+      traits: { contextWindow, tools: true, small },
     };
   } catch (cause) {
     await llama.dispose();

@@ -1,11 +1,9 @@
 // The page's files. They hold no data, so they need no authorization, and can ask for a token.
 import { readFile } from "node:fs/promises";
 import { codeOf } from "../../core/errors.ts";
+import { packagePath } from "../../core/package.ts";
 import { refusal } from "../refusals.ts";
 import { type Route, route } from "../route.ts";
-
-/** The same place whether this module runs from src or from dist. */
-const FOLDER = new URL("../../../dist/inspector/", import.meta.url);
 
 const POLICY = [
   "default-src 'none'",
@@ -28,7 +26,7 @@ function fileRoute(path: string, file: string, type: string): Route {
     open: true,
     answers: { 200: { description: "The file.", type } },
     async handle() {
-      const text = await readFile(new URL(file, FOLDER), "utf8").catch((error) => {
+      const text = await readFile(packagePath(`dist/inspector/${file}`), "utf8").catch((error) => {
         if (codeOf(error) !== "ENOENT") throw error;
         throw refusal(
           "not_found",

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { codeOf, messageOf } from "../../core/errors.ts";
+import { requirePackage } from "../../core/package.ts";
 
 /** libsql aborts the process when it is given anything else. */
 export type Param = string | number | null;
@@ -33,7 +33,7 @@ function loadDriver(): { Driver: Driver; builtin: boolean } {
   } finally {
     process.emitWarning = emitWarning;
   }
-  return { Driver: createRequire(import.meta.url)("libsql"), builtin: false };
+  return { Driver: requirePackage("libsql"), builtin: false };
 }
 
 export function openDatabase(path: string): Database {

@@ -1,6 +1,6 @@
 // What the model has seen of each file. It is kept in the run's log as inspected targets, and so outlives the process.
 import type { ToolContext } from "../../core/tool.ts";
-import { INSIDE, type InsideContext } from "../attempt.ts";
+import { INSIDE, type InsideContext } from "../context.ts";
 
 interface Version {
   name: string;

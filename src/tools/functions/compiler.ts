@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { dirname } from "node:path";
 import type TS from "typescript";
 import { codeOf, TreadleError } from "../../core/errors.ts";
+import { packagePath } from "../../core/package.ts";
 
 /** A module of the user's, with the compiler that has read it. */
 export interface Source {
@@ -90,7 +90,7 @@ function optionsFor(ts: typeof TS, path: string): TS.CompilerOptions {
     types: [],
   };
   if (ts.resolveModuleName("treadle", path, options, ts.sys).resolvedModule) return options;
-  const treadle = [join(fileURLToPath(import.meta.url), "../../../index")];
+  const treadle = [packagePath("dist/index.d.ts")];
   return { ...options, paths: { ...own?.paths, treadle } };
 }
 

@@ -1,14 +1,14 @@
 import { readFileSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import type { Node, ParseError } from "jsonc-parser";
 import { codeOf, type TreadleError } from "../../core/errors.ts";
 import { invalidOption } from "../../core/options.ts";
+import { requirePackage } from "../../core/package.ts";
 
 const MAX_BYTES = 16 * 1024 * 1024;
 
 /** Reads JSON as editors save it: with comments, trailing commas or a byte order mark. No error quotes its values. */
 export function readConfigFile(path: string): unknown {
-  const jsonc: typeof import("jsonc-parser") = createRequire(import.meta.url)("jsonc-parser");
+  const jsonc: typeof import("jsonc-parser") = requirePackage("jsonc-parser");
   const text = textOf(path);
   const fault = (offset: number, what: string): TreadleError =>
     invalidOption(`${path}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}: ${what}.`);

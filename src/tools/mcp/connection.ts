@@ -1,8 +1,9 @@
 // One session with a server, from its handshake to its end, and what its failures mean.
-import { createRequire } from "node:module";
+
 import type { Client, Transport, VersionNegotiationMode } from "@modelcontextprotocol/client";
 import { messageOf, TreadleError } from "../../core/errors.ts";
 import { loadOptional } from "../../core/optional.ts";
+import { packageVersion } from "../../core/package.ts";
 import { clip } from "../../core/text.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { titleOf } from "./options.ts";
@@ -34,10 +35,9 @@ export class Connection {
     this.#sdk = sdk;
     this.#wire = wire;
     this.#terms = terms;
-    const { version } = createRequire(import.meta.url)("../../../package.json");
     const tools = { autoRefresh: false, debounceMs: 0, onChanged: terms.onChange };
     this.#client = new sdk.Client(
-      { name: "treadle", version },
+      { name: "treadle", version: packageVersion() },
       { versionNegotiation: { mode }, listChanged: { tools } },
     );
     this.#client.onclose = terms.onChange;

@@ -92,15 +92,13 @@ function fetchFor(onBreak: (body: string | undefined) => void): FetchLike {
   return async (address, { method = "GET", headers, body, signal } = {}) => {
     const text = typeof body === "string" ? body : undefined;
     const sent = Object.fromEntries(new Headers(headers));
-    // On a reused socket, a server that was already gone would look like one that died during the call.
-    const request = await httpRequest(new URL(address), {
-      method,
-      headers: sent,
-      fresh: true,
-      signal: signal ?? undefined,
-    }).catch((error) => {
+    let request: ClientRequest;
+    try {
+      // On a reused socket, a server that was already gone would look like one that died during the call.
+      request = httpRequest(new URL(address), { method, headers: sent, fresh: true, signal: signal ?? undefined });
+    } catch (error) {
       throw new NotSent(messageOf(error));
-    });
+    }
     const response = await responseTo(request, text);
     response.once("error", () => signal?.aborted || onBreak(text));
     const status = response.statusCode ?? 500;

@@ -90,7 +90,7 @@ async function get(start: URL, headers: Record<string, string>, signal: AbortSig
 }
 
 async function send(url: URL, headers: Record<string, string>, signal: AbortSignal): Promise<IncomingMessage> {
-  const request = await httpRequest(url, { method: "GET", headers, signal, fresh: true });
+  const request = httpRequest(url, { method: "GET", headers, signal, fresh: true });
   const giveUp = (): void => void request.destroy(new Error(`it was silent for ${SILENCE_MS / 1000} seconds`));
   // The request's own timeout starts only once it has connected.
   const timer = setTimeout(giveUp, SILENCE_MS);

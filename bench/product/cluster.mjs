@@ -1,4 +1,4 @@
-// Usage: node bench/cluster.mjs [scaling [CONCURRENCY] | cost]. Needs Linux, a build, and what .ci/cluster installs.
+// Usage: node bench/product/cluster.mjs [scaling [CONCURRENCY] | cost]. Needs Linux, a build, and what .ci/cluster installs.
 //   scaling: one worker against four, with a model that takes 200 ms and each worker's concurrency as the limit.
 //   cost: what one record takes of each part, with a model that takes no time.
 import { spawnSync } from "node:child_process";
@@ -7,11 +7,11 @@ import { cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { Client } from "pg";
-import { localCluster } from "../dist/cluster/local/index.js";
-import { postgres, runtime } from "../dist/index.js";
-import { isIsolated, isolated } from "../test/live/cluster/isolated.mjs";
+import { postgres, runtime } from "../../dist/index.js";
+import { localCluster } from "../../src/cluster/local/index.ts";
+import { isIsolated, isolated } from "../../test/live/cluster/isolated.mjs";
 
-const built = (path) => new URL(`../dist/${path}`, import.meta.url);
+const built = (path) => new URL(`../../dist/${path}`, import.meta.url);
 const print = (figures) => console.log(JSON.stringify({ ...figures, load: round(loadavg()[0]), cores: cpus().length }));
 const round = (number) => Number(number.toPrecision(3));
 
@@ -124,7 +124,7 @@ function cost() {
 const benches = { scaling, cost };
 const [name = "scaling", concurrency = "4"] = process.argv.slice(2);
 if (!Object.hasOwn(benches, name) || !/^[1-8]$/.test(concurrency)) {
-  console.error("Usage: node bench/cluster.mjs [scaling [CONCURRENCY, 1 to 8] | cost]");
+  console.error("Usage: node bench/product/cluster.mjs [scaling [CONCURRENCY, 1 to 8] | cost]");
   process.exitCode = 2;
 } else if (isIsolated()) {
   await benches[name](Number(concurrency));

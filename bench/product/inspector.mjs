@@ -1,9 +1,9 @@
-// How quickly the inspector's routes answer on a large SQLite store: node bench/inspector.mjs [RUNS]
+// How quickly the inspector's routes answer on a large SQLite store: node bench/product/inspector.mjs [RUNS]
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { reactAgent, runtime, sqlite, TreadleError, tool } from "../dist/index.js";
-import { fetchHandler } from "../dist/server/index.js";
+import { reactAgent, runtime, sqlite, TreadleError, tool } from "../../dist/index.js";
+import { fetchHandler } from "../../dist/server/index.js";
 
 const runs = Number(process.argv[2] ?? 100_000);
 const JOBS = 20;

@@ -1,10 +1,10 @@
 // What 10,000 runs that wait for review cost the process that parked them.
-// node --expose-gc bench/parked.mjs
+// node --expose-gc bench/product/parked.mjs
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { reactAgent, runtime, sqlite, tool } from "../dist/index.js";
+import { reactAgent, runtime, sqlite, tool } from "../../dist/index.js";
 
 const PARKED = 10_000;
 const DAY_MS = 86_400_000;

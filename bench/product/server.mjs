@@ -1,4 +1,4 @@
-// The figures of docs/server.md. Run `npm run build`, then `node test/server/measure.mjs`.
+// The figures of docs/server.md. Run `npm run build`, then `node bench/product/server.mjs`.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { reactAgent, runtime, sqlite, tool } from "../../dist/index.js";
 import { fetchHandler, nodeListener } from "../../dist/server/index.js";
-import { openDatabase } from "../../dist/stores/sqlite/driver.js";
+import { openDatabase } from "../../src/stores/sqlite/driver.ts";
 
 const refund = tool({ name: "refund", input: { type: "object" }, requiresReview: true, run: () => "paid" });
 const generate = async ({ messages }) =>

@@ -1,10 +1,10 @@
 // The triage example over a file of labelled tickets, on the embedded model. It resumes if it is run again.
-// node bench/triage.mjs TICKETS.csv [--threads N] [--limit N] [--store PATH]
+// node bench/product/triage.mjs TICKETS.csv [--threads N] [--limit N] [--store PATH]
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { openRecords } from "../dist/batch/records/read.js";
-import { loadAgent } from "../dist/cli/load.js";
-import { localModel, runtime, sqlite } from "../dist/index.js";
+import { openRecords } from "../../dist/batch/records/read.js";
+import { loadAgent } from "../../dist/cli/load.js";
+import { localModel, runtime, sqlite } from "../../dist/index.js";
 
 const text = { type: "string" };
 const { values, positionals } = parseArgs({
@@ -12,7 +12,7 @@ const { values, positionals } = parseArgs({
   options: { threads: text, limit: text, store: text },
 });
 const number = (flag) => (flag === undefined ? undefined : Number(flag));
-const { agent } = await loadAgent(fileURLToPath(new URL("../examples/triage/agent.ts", import.meta.url)));
+const { agent } = await loadAgent(fileURLToPath(new URL("../../examples/triage/agent.ts", import.meta.url)));
 const tickets = [];
 for await (const { value } of (await openRecords(positionals[0])).records) tickets.push(value);
 

@@ -1,12 +1,12 @@
 // How the CLI's memory and time for each record grow with the file, on SQLite against an instant model.
-// node bench/records.mjs [SMALL LARGE]
+// node bench/product/records.mjs [SMALL LARGE]
 import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const AGENT = `
   import { writeFileSync } from "node:fs";
   import { reactAgent } from "treadle";

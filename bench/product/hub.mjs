@@ -1,13 +1,13 @@
-// Usage: node bench/hub.mjs DATA_FOLDER
+// Usage: node bench/product/hub.mjs DATA_FOLDER
 // Puts every tool of bfcl.jsonl behind one hub, and searches it with each question as it is written.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { reactAgent, tool, toolHub } from "../dist/index.js";
-import { scriptedModel } from "../dist/testing/index.js";
+import { reactAgent, tool, toolHub } from "../../dist/index.js";
+import { scriptedModel } from "../../dist/testing/index.js";
 
 const [folder] = process.argv.slice(2);
 if (!folder) {
-  console.error("Give the folder that holds bfcl.jsonl: node bench/hub.mjs DATA_FOLDER");
+  console.error("Give the folder that holds bfcl.jsonl: node bench/product/hub.mjs DATA_FOLDER");
   process.exit(2);
 }
 const rows = readFileSync(join(folder, "bfcl.jsonl"), "utf8").trim().split("\n").map(JSON.parse);

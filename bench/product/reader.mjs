@@ -1,7 +1,7 @@
 // Reads hostile replies of 1 and 10 MB. Linear time gives a ratio near 10, and quadratic time one near 100.
-import { deltaFilter } from "../dist/replies/deltas.js";
-import { readReply } from "../dist/replies/read.js";
-import { readValue } from "../dist/replies/value.js";
+import { deltaFilter } from "../../src/replies/deltas.ts";
+import { readReply } from "../../src/replies/read.ts";
+import { readValue } from "../../src/replies/value.ts";
 
 const MB = 1_000_000;
 // Only the larger reply outlives the young heap, so garbage collection alone can take a ratio to about 30.

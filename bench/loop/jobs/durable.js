@@ -1,0 +1,41 @@
+// One checkpointed run: in-process model, 1 KB observations. Sizes are read at the last model call.
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { adapter, emit, finish, options, peakRssMB, stopwatch } from "../lib/job.js";
+import { makeTools, turn } from "../lib/workload.js";
+
+const { steps, dir } = options;
+const megabytes = (keep) =>
+  readdirSync(dir, { recursive: true })
+    .filter(keep)
+    .reduce((sum, f) => sum + statSync(join(dir, f)).size, 0) / 1e6;
+const written = () =>
+  process.platform === "linux" ? readFileSync("/proc/self/io", "utf8").match(/wchar: (\d+)/)[1] / 1e6 : NaN;
+const perStep = (n) => ({
+  reached: n,
+  cpu: clock().cpu / n,
+  wall: clock().wall / n,
+  rssMB: peakRssMB(),
+  writtenMB: written() - written0,
+});
+
+let i = 0,
+  executed = 0;
+function next() {
+  if ((i + 1) % 25 === 0)
+    emit({ ...perStep(i + 1), diskMB: megabytes(() => true), walMB: megabytes((f) => /-(wal|shm)$/.test(f)) });
+  return turn(i++, steps);
+}
+const tools = makeTools(() => {
+  executed++;
+  return randomBytes(512).toString("hex");
+});
+const agent = await (await adapter()).create({ tools, next, maxSteps: steps + 1, db: join(dir, "run.db") });
+
+const written0 = written(),
+  clock = stopwatch();
+assert.equal(await agent.run("go"), "done");
+assert.equal(executed, steps - 1);
+finish(perStep(steps));

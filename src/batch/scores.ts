@@ -1,0 +1,81 @@
+// Judges answers against labels, and says how far a mean of scores can be trusted.
+import { canonical, isObject, type Json, type JsonSchema, toJson } from "../core/json.ts";
+import { invalidOption } from "../core/options.ts";
+import { fieldsOf } from "../core/schema.ts";
+import { listed } from "../core/text.ts";
+import { coerce } from "../replies/coerce.ts";
+
+/** A mean, and the range that holds the true one with 95% confidence. */
+export interface Estimate {
+  score: number;
+  interval: [low: number, high: number];
+}
+
+const Z = 1.96;
+/** Student's t at 95%, for 1 to 10 degrees of freedom. */
+const T = [12.71, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23];
+
+/** Wilson's interval for scores that are all 0 or 1, and Student's for any others. */
+export function estimateOf(scores: readonly number[]): Estimate {
+  if (!scores.every((score) => score === 0 || score === 1)) return studentOf(scores);
+  const { length } = scores;
+  const score = meanOf(scores);
+  const weight = (Z * Z) / length;
+  const middle = (score + weight / 2) / (1 + weight);
+  const half = (Z * Math.sqrt((score * (1 - score)) / length + weight / (4 * length))) / (1 + weight);
+  return { score, interval: [Math.max(0, middle - half), Math.min(1, middle + half)] };
+}
+
+/** The mean of the differences between two scores of the same rows. */
+export function differenceOf(differences: readonly number[]): Estimate {
+  const { score, interval } = studentOf(differences);
+  // A few rows that all moved alike have no spread, and yet prove little.
+  const least = (Z * Z * Math.abs(score)) / differences.length;
+  return { score, interval: [Math.min(interval[0], score - least), Math.max(interval[1], score + least)] };
+}
+
+function studentOf(values: readonly number[]): Estimate {
+  const score = meanOf(values);
+  const freedom = values.length - 1;
+  if (freedom === 0) return { score, interval: [-Infinity, Infinity] };
+  const variance = values.reduce((sum, value) => sum + (value - score) ** 2, 0) / freedom;
+  const half = (T[freedom - 1] ?? Z + 2.6 / freedom) * Math.sqrt(variance / values.length);
+  return { score, interval: [score - half, score + half] };
+}
+
+function meanOf(values: readonly number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
+/**
+ * What an output must match: a label converted to the output's types. For an output that is an object it is an object of
+ * some of its fields, so a lone value has to be for `field`, or for the only one.
+ */
+export function wantedBy(label: Json, schema: JsonSchema | undefined, field: string | undefined): Json {
+  const fields = fieldsOf(schema ?? {});
+  const typed = (value: Json): Json => (schema ? coerce(value, schema) : value);
+  if (field !== undefined) {
+    if (fields.length === 0 || fields.includes(field)) return typed({ [field]: label });
+    throw invalidOption(`The output has no field "${field}". Its fields are: ${listed(fields)}.`);
+  }
+  const whole = typed(label);
+  if (fields.length === 0) return whole;
+  if (isObject(whole) && Object.keys(whole).some((name) => fields.includes(name))) return whole as Json;
+  if (fields.length === 1) return typed({ [fields[0] as string]: label });
+  throw invalidOption(
+    `A label is one value, and the output has the fields ${listed(fields)}. Say which it is for, with "field" or --field.`,
+  );
+}
+
+/** Exact but for the space around a text, and for fields that the label does not have. */
+export function matches(output: unknown, wanted: Json): boolean {
+  const given = toJson(output);
+  if (isObject(wanted) && isObject(given))
+    return Object.entries(wanted).every(([name, value]) => same(given[name], value));
+  return same(given, wanted);
+}
+
+function same(given: unknown, wanted: unknown): boolean {
+  if (typeof given === "string" && typeof wanted !== "object") return given.trim() === String(wanted).trim();
+  return canonical(given) === canonical(wanted);
+}

@@ -1,0 +1,56 @@
+import type { Command } from "commander";
+import { type Evaluation, evaluate } from "../app/evaluate.ts";
+import { asText, toJson } from "../core/json.ts";
+import { oneLine } from "../core/terminal.ts";
+import { clip, counted } from "../core/text.ts";
+import { EXIT } from "./exit.ts";
+import { decimal, sameStore, wholeNumber } from "./flags.ts";
+import { gainText, type ScoringFlags, scoreText, scoring, summaryOf, withScoringFlags } from "./scoring.ts";
+import { print, printJson, quoted, screen } from "./screen.ts";
+import { usageText } from "./tally.ts";
+
+interface EvalFlags extends ScoringFlags {
+  against?: string;
+  worst: number;
+  failUnder?: number;
+}
+
+export function registerEval(program: Command): void {
+  withScoringFlags(
+    program.command("eval").description("score an agent on labelled records; no tool that writes is run unasked"),
+  )
+    .option("--against <job>", "compare with an earlier job, of eval or of run")
+    .option("--worst <n>", "how many of the worst rows to show", wholeNumber(0), 5)
+    .option("--fail-under <score>", "exit with 1 if the score is lower, such as 0.8", decimal)
+    .action((path: string, source: string, flags: EvalFlags) =>
+      scoring(path, source, flags, async ({ agent, records, options, begin }) => {
+        begin("Scoring", records.length);
+        const evaluation = await evaluate(agent, records, { ...options, against: flags.against });
+        screen.status("");
+        if (flags.json) printJson(summaryOf(evaluation));
+        else report(evaluation, flags);
+        return evaluation.score < (flags.failUnder ?? -Infinity) ? EXIT.incomplete : EXIT.completed;
+      }),
+    );
+}
+
+function report(evaluation: Evaluation<unknown>, flags: EvalFlags): void {
+  const { job, unfinished, usage, worst } = evaluation;
+  const cell = (value: unknown): string => clip(oneLine(asText(toJson(value))), 200);
+  print(`Score: ${scoreText(evaluation)}`);
+  if (flags.against) print(`Against ${flags.against}: ${gainText(evaluation)}`);
+  print(
+    `${unfinished > 0 ? `${counted(unfinished, "run")} did not complete. ` : ""}The runs took ${usageText(usage)}.`,
+  );
+  for (const { input, expected, result, score } of worst.slice(0, flags.worst)) {
+    print(`\nScored ${Number(score.toPrecision(3))}: treadle show ${quoted(result.id)}${sameStore(flags)}`);
+    print(`  input     ${cell(input)}`);
+    if (expected !== undefined) print(`  expected  ${cell(expected)}`);
+    print(
+      result.success
+        ? `  output    ${cell(result.output)}`
+        : `  ended     ${result.reason.code}: ${cell(result.reason.message)}`,
+    );
+  }
+  print(`\nTo compare a later version with this one, add: --against ${quoted(job)}`);
+}

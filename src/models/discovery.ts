@@ -1,0 +1,53 @@
+// Finds out what model stands behind an OpenAI-compatible server, whose protocol has no way to ask.
+import type { ModelTraits } from "../core/model.ts";
+import type { Server } from "./http.ts";
+import { readCard, traitsOfCard } from "./ollama-card.ts";
+import type { Completion } from "./openai-reply.ts";
+import { isSmall, parametersIn } from "./size.ts";
+
+const CARD_TIMEOUT_MS = 5000;
+
+/** By server and model, since programs often make a model anew for each run. */
+const found = new Map<string, Promise<ModelTraits>>();
+const MAX_FOUND = 256;
+
+export interface Discovery {
+  /** The object is added to when a reply tells more. */
+  traits(): Promise<ModelTraits>;
+  learn(completion: Completion): Promise<void> | undefined;
+}
+
+export function discoveryOf(server: Server, model: string, contextWindow: number | undefined): Discovery {
+  const key = `${server.identity} ${model}`;
+  const traits: ModelTraits = { ...(contextWindow && { contextWindow }), ...traitsOfName(model) };
+  let learning: Promise<void> | undefined;
+  return {
+    traits: async () => Object.assign(traits, await found.get(key)),
+    learn({ fromOllama, model: served }) {
+      learning ??= (async () => {
+        if (traits.small === undefined) Object.assign(traits, traitsOfName(served));
+        if (!fromOllama) return;
+        if (found.size >= MAX_FOUND) found.clear();
+        if (!found.has(key)) found.set(key, askOllama(server, model));
+        Object.assign(traits, await found.get(key));
+      })();
+      return learning;
+    },
+  };
+}
+
+function traitsOfName(name: unknown): ModelTraits {
+  const parameters = parametersIn(name);
+  return parameters ? { small: isSmall(parameters) } : {};
+}
+
+async function askOllama(server: Server, model: string): Promise<ModelTraits> {
+  const url = server.url("/api/show");
+  url.pathname = url.pathname.replace(/\/v1\/api\/show$/, "/api/show");
+  try {
+    return traitsOfCard(await readCard(server, url, model, AbortSignal.timeout(CARD_TIMEOUT_MS)), model);
+  } catch {
+    // A gateway may pass on nothing but the chat.
+    return {};
+  }
+}

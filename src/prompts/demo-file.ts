@@ -1,0 +1,45 @@
+// The file that `tune` writes. It is a stored format: `{ "format": 1, "demos": [...] }`.
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { codeOf, messageOf } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { either, invalidOption, is, type Rule } from "../core/options.ts";
+import { checkDemos, type Demo } from "./demos.ts";
+
+const FORMAT = 1;
+
+export const isPath: Rule = [(value) => is.name[0](value) || value instanceof URL, "the path or URL of a file"];
+export const isDemos: Rule = either(is.list, isPath);
+
+/** The demos that an option holds or names. */
+export function demosOf(option: readonly Demo[] | string | URL = []): readonly Demo[] {
+  const demos = typeof option === "string" || option instanceof URL ? readDemos(pathOf(option)) : option;
+  checkDemos(demos);
+  return demos;
+}
+
+function readDemos(path: string): Demo[] {
+  let file: unknown;
+  try {
+    file = JSON.parse(readFileSync(path, "utf8").replace(/^\uFEFF/, ""));
+  } catch (error) {
+    const why = codeOf(error) === "ENOENT" ? "There is no such file; treadle tune makes one." : messageOf(error);
+    throw invalidOption(`The demos in ${path} cannot be read. ${why}`);
+  }
+  if (isObject(file) && Number(file.format) > FORMAT)
+    throw invalidOption(`The demos in ${path} were saved by a newer Treadle. Upgrade it.`);
+  const demos = isObject(file) ? file.demos : file;
+  if (!Array.isArray(demos)) throw invalidOption(`${path} holds no list of demos.`);
+  return demos;
+}
+
+export function saveDemos(file: string | URL, demos: readonly Demo[]): void {
+  const path = pathOf(file);
+  const partial = `${path}.${process.pid}.partial`;
+  writeFileSync(partial, `${JSON.stringify({ format: FORMAT, demos }, null, 2)}\n`);
+  renameSync(partial, path);
+}
+
+export function pathOf(file: string | URL): string {
+  return file instanceof URL ? fileURLToPath(file) : file;
+}
