@@ -14,11 +14,29 @@ if (!process.argv.includes("--keep-types") || !existsSync("dist/index.d.ts")) {
   execFileSync(process.execPath, [tsc, "-p", "tsconfig.build.json"], { stdio: "inherit" });
 }
 
+/**
+ * Importing one of Node's modules also loads all that its lazy getters stand for, such as web crypto and file streams, so
+ * the bundle takes them from `getBuiltinModule`. The two that are slow to load wait for their first call.
+ */
+function builtin(_, names, id) {
+  const module = `process.getBuiltinModule("${id}")`;
+  if (id !== "node:fs/promises" && id !== "node:crypto") return `const {${names.replaceAll(" as ", ": ")}} = ${module};`;
+  const bindings = names.split(",").map((name) => name.trim().split(" as "));
+  return bindings.map(([name, local = name]) => `const ${local} = (...args) => ${module}.${name}(...args);`).join("\n");
+}
+
+const quickBuiltins = {
+  name: "quick-builtins",
+  renderChunk: (code) =>
+    code.replace(/^(#!.*\n)?(import .*\n)+/, (head) => head.replace(/^import \{(.*)\} from "(node:.*)";$/gm, builtin)),
+};
+
 const entries = ["index", "server/index", "testing/index", "cli/main"];
 rmSync("dist/chunks", { recursive: true, force: true });
 await build({
   input: Object.fromEntries(entries.map((entry) => [entry, `src/${entry}.ts`])),
   platform: "node",
+  plugins: [quickBuiltins],
   external: (id) => !id.startsWith(".") && !id.startsWith("src/") && !isAbsolute(id),
   transform: { target: "node20" },
   output: {

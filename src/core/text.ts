@@ -10,7 +10,7 @@ export function clip(text: string, length: number): string {
 }
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? noun : plural}`;
+  return `${String(count).replace(/(?<!\.\d*)\B(?=(\d{3})+\b)/g, ",")} ${count === 1 ? noun : plural}`;
 }
 
 /** Names for a message, with a long list cut short. */

@@ -1,6 +1,7 @@
 import { isObject, type Json } from "../core/json.ts";
 import type { ToolSpec } from "../core/model.ts";
 import { fieldsOf } from "../core/schema.ts";
+import { argumentLines } from "./arguments.ts";
 import type { Dialect } from "./dialect.ts";
 
 /** Calls as a JSON list in `<tool_call>` tags, the form that SmolLM2 and other small models were trained on. */
@@ -8,7 +9,7 @@ export const toolTags: Dialect = {
   instructions: (tools) =>
     [
       "You have access to these tools:",
-      `<tools>[${tools.map(describe).join(", ")}]</tools>`,
+      `<tools>\n${tools.map(describe).join("\n")}\n</tools>`,
       // Any mention of not calling makes a small model apologise for requests that its tools could serve.
       "When a tool is needed, call it like this:",
       '<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>',
@@ -36,17 +37,9 @@ function hasOptions({ parameters }: ToolSpec): boolean {
   return fieldsOf(parameters).length > [parameters.required ?? []].flat().length;
 }
 
+/** A small model copies a name only if it is in JSON, and reads arguments far better in a list than in a JSON Schema. */
 function describe({ name, description, parameters }: ToolSpec): string {
-  return JSON.stringify({ name, description, parameters }, (key, value) =>
-    saysNothing(key, value) ? undefined : value,
-  );
-}
-
-/** What schema libraries add to every schema. Each token of it costs a small machine time. */
-function saysNothing(key: string, value: unknown): boolean {
-  if (key === "$schema") return typeof value === "string";
-  if (key === "additionalProperties") return value === false;
-  return (key === "minimum" || key === "maximum") && Math.abs(Number(value)) === Number.MAX_SAFE_INTEGER;
+  return [spaced({ name, description }), ...argumentLines(parameters)].join("\n");
 }
 
 /** JSON spaced as models write it, so that a turn reads back as the tokens that were generated. */

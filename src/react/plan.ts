@@ -17,7 +17,7 @@ import { transcriptOf, windowOf } from "./context.ts";
 import type { Replied, Setup } from "./facts.ts";
 import { type Frame, frameFor, storedForm } from "./frame.ts";
 import type { Session, Speaker } from "./session.ts";
-import { isSmall, isThrough } from "./small.ts";
+import { isRetold, isSmall, isThrough } from "./small.ts";
 import { shownLength, type Transcript } from "./transcript.ts";
 
 /** How much of an unreadable reply is kept, and shown to the model again. */
@@ -200,7 +200,7 @@ function repliedOf(
 ): Replied {
   const { scrub, state } = session;
   if (frame.key.small && isThrough(session, toolbox, reply, reading)) {
-    const content = textParts(scrub(clip(reading.text, UNREADABLE_LENGTH)));
+    const content = textParts(isRetold(reading) ? "" : scrub(clip(reading.text, UNREADABLE_LENGTH)));
     return { type: "replied", turnId, content, through: true, charge };
   }
   const written = textOf(reply.content);

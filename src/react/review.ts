@@ -61,9 +61,11 @@ async function needsWorking(session: Session): Promise<boolean> {
 }
 
 /** A small model has not been shown the format yet, so it is not told of a mistake. */
-function askForAnswer({ io, script }: Session, reason: string): void {
-  const feedback = script.output ? `Now ${formatInstruction(script.output.json)}` : "Now give your answer.";
-  io.record({ type: "rejected", by: "format", reason, feedback });
+function askForAnswer({ io, script, state }: Session, reason: string): void {
+  // Otherwise it would go back to the result of its guess.
+  const lead = state.working === undefined ? "Now" : "Take the conclusion that you have just reached, and";
+  const ask = script.output ? formatInstruction(script.output.json) : "give your answer, in plain words.";
+  io.record({ type: "rejected", by: "format", reason, feedback: `${lead} ${ask}` });
 }
 
 async function typedAnswer(

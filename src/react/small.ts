@@ -24,7 +24,10 @@ export function isThrough({ state, script }: Session, toolbox: Toolbox, reply: M
   if (reading.kind === "unreadable") {
     const written = textOf(reply.content);
     const isProse = reading.text !== "" && !reply.calls?.length && !CALL.test(written);
-    return NO_CALLS.test(written) || (isProse && reply.finish === "length" && script.output !== undefined);
+    const retold = state.turns.at(-1)?.calls.length && isRetold(reading);
+    return (
+      Boolean(retold) || NO_CALLS.test(written) || (isProse && reply.finish === "length" && script.output !== undefined)
+    );
   }
   const last = state.turns.at(-1)?.calls ?? [];
   return reading.calls.every(
@@ -32,6 +35,11 @@ export function isThrough({ state, script }: Session, toolbox: Toolbox, reply: M
       !toolbox.get(name)?.repeatable &&
       last.some((call) => call.name === name && !call.observation?.error && keyOf(call) === canonical(args)),
   );
+}
+
+/** Asked for the outcome of a call, a model may write it as a result of its own. */
+export function isRetold({ kind, text }: Reading): boolean {
+  return kind === "unreadable" && text.startsWith("<tool_response>");
 }
 
 /** The tools that the next reply is made to call one of, after the model has tried and failed to write such a call. */

@@ -180,3 +180,16 @@ test("a process that never closes its model still exits", async () => {
   const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script, entry, folder]);
   expect(stdout).toBe("Hello there\n");
 });
+
+test("requests that are decoded together each get their own reply, and closing waits for them all", async () => {
+  const model = start(HELLO, { parallel: 3 });
+  await model.prepare({ signal, notify: () => {} });
+  const order: number[] = [];
+  const ask = (n: number) => model.stream(request({ system: `Be number ${n % 2}, and be brief about it.` }), () => void order.push(n));
+  const replies = await Promise.all([0, 1, 2, 3, 4, 5, 6].map(ask));
+  expect(replies.map(({ content }) => textOf(content))).toEqual(Array(7).fill("Hello there"));
+  expect(order).not.toEqual(order.toSorted());
+  const cutOff = Promise.allSettled([0, 1, 2, 3].map(ask));
+  await model.close();
+  expect((await cutOff).map(({ status }) => status)).toEqual(Array(4).fill("rejected"));
+});

@@ -23,8 +23,6 @@ export interface Loaded {
 
 /** On a CPU, a longer prompt takes minutes to read, and the room for it gigabytes. */
 const DEFAULT_CONTEXT = { cpu: 4096, gpu: 16_384 };
-/** Two conversations in progress, and the answer request, whose prompt starts differently. */
-const DEFAULT_SEQUENCES = 3;
 
 export async function load(
   source: string | undefined,
@@ -49,7 +47,7 @@ export async function load(
     const wanted = DEFAULT_CONTEXT[model.gpuLayers > 0 ? "gpu" : "cpu"];
     const memory = await model.createContext({
       contextSize: options.contextSize ?? { max: Math.min(wanted, model.trainContextSize) },
-      sequences: options.sequences ?? DEFAULT_SEQUENCES,
+      sequences: sequencesFor(options),
       threads,
       createSignal: context.signal,
     });
@@ -125,4 +123,9 @@ function chatSettingsOf(model: LlamaCpp.LlamaModel): ChatSettings {
     if (text !== "" && model.isEogToken(token)) endings.push(text);
   }
   return { template, bos: model.tokens.bosString ?? "", eos: model.tokens.eosString ?? "", special, endings };
+}
+
+/** A request may hold two while it copies a prompt, and the answer request's prompt starts differently from the others. */
+function sequencesFor({ parallel = 1, sequences = 2 * parallel + 1 }: LocalModelOptions): number {
+  return Math.max(sequences, 2 * parallel - 1);
 }

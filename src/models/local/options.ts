@@ -8,7 +8,9 @@ export interface LocalModelOptions {
   gpu?: boolean | "metal" | "cuda" | "vulkan";
   /** By default, the cores available. */
   threads?: number;
-  /** How many evaluated prompts are kept for reuse, 3 by default. Each takes the memory of a whole context. */
+  /** How many requests are decoded together, 1 by default. */
+  parallel?: number;
+  /** How many evaluated prompts are kept for reuse: by default twice `parallel`, and one more. Each takes the memory of a whole context. */
   sequences?: number;
 }
 
@@ -16,5 +18,6 @@ export const LOCAL_MODEL_RULES: Rules<LocalModelOptions> = {
   contextSize: is.positiveCount,
   gpu: either(is.flag, oneOf("metal", "cuda", "vulkan")),
   threads: is.positiveCount,
+  parallel: [(value) => is.positiveCount[0](value) && Number(value) <= 16, "a whole number from 1 to 16"],
   sequences: [(value) => is.positiveCount[0](value) && Number(value) <= 64, "a whole number from 1 to 64"],
 };

@@ -7,18 +7,26 @@ interface Waiter {
 /** How often a request may be passed over before it goes first. */
 const PATIENCE = 8;
 
-/** Runs one piece of work at a time: the highest priority first, and the oldest among equals. */
+/** Runs so many pieces of work at a time: the highest priority first, and the oldest among equals. */
 export class Queue {
   readonly #waiting: Waiter[] = [];
-  #busy = false;
+  #running = 0;
+  #lanes = 1;
+
+  /** Work that is under way goes on if this is lowered. */
+  set lanes(lanes: number) {
+    this.#lanes = lanes;
+    this.#startNext();
+  }
 
   async run<T>(priority: number, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     signal.throwIfAborted();
-    if (this.#busy) await this.#turn(priority, signal);
-    this.#busy = true;
+    if (this.#running < this.#lanes) this.#running++;
+    else await this.#turn(priority, signal);
     try {
       return await work();
     } finally {
+      this.#running--;
       this.#startNext();
     }
   }
@@ -41,12 +49,13 @@ export class Queue {
 
   #startNext(): void {
     const [oldest] = this.#waiting;
-    this.#busy = oldest !== undefined;
-    if (!oldest) return;
+    if (!oldest || this.#running >= this.#lanes) return;
     const highest = this.#waiting.reduce((best, waiter) => (waiter.priority > best.priority ? waiter : best));
     const next = oldest.passedOver >= PATIENCE ? oldest : highest;
     if (next !== oldest) oldest.passedOver++;
     this.#waiting.splice(this.#waiting.indexOf(next), 1);
+    this.#running++;
     next.start();
+    this.#startNext();
   }
 }

@@ -16,7 +16,7 @@ const MIN_REPLY_TOKENS = 16;
 /** No tokenizer averages more, so a longer prompt is refused without being tokenised. */
 const MAX_CHARACTERS_A_TOKEN = 64;
 
-/** Answers one request. Only one may be in progress on a model. */
+/** Answers one request. */
 export async function reply(loaded: Loaded, request: ModelRequest, onDelta: OnDelta): Promise<ModelReply> {
   const { system, tools, format, sampling } = request;
   const mustCall = request.toolChoice === "required" && tools.length > 0;
@@ -27,13 +27,15 @@ export async function reply(loaded: Loaded, request: ModelRequest, onDelta: OnDe
   if (thinking && !isFree) pieces.push(`\n${END_THINK}\n\n`);
 
   const prompt = tokenise(loaded, pieces);
-  const sequence = await loaded.sequences.take(prompt, JSON.stringify([system, tools.map(({ name }) => name)]));
-  const decoder = new Decoder(loaded, sequence, prompt, request);
-  let written: ModelReply;
-  if (format) written = await writeJson(loaded, decoder, format, onDelta);
-  else if (mustCall) written = { content: [], calls: await writeCalls(loaded, decoder, tools, "") };
-  else written = await writeFreely(loaded, decoder, request, thinking, onDelta);
-  return { finish: decoder.cut ? "length" : "stop", ...written, usage: decoder.usage };
+  const preamble = JSON.stringify([system, tools.map(({ name }) => name)]);
+  return loaded.sequences.lend(prompt, preamble, async (sequence) => {
+    const decoder = new Decoder(loaded, sequence, prompt, request);
+    let written: ModelReply;
+    if (format) written = await writeJson(loaded, decoder, format, onDelta);
+    else if (mustCall) written = { content: [], calls: await writeCalls(loaded, decoder, tools, "") };
+    else written = await writeFreely(loaded, decoder, request, thinking, onDelta);
+    return { finish: decoder.cut ? "length" : "stop", ...written, usage: decoder.usage };
+  });
 }
 
 function tokenise({ model, traits: { contextWindow } }: Loaded, pieces: string[]): Token[] {

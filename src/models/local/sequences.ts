@@ -9,6 +9,7 @@ interface Slot {
   preamble: string;
   promptLength: number;
   usedAt: number;
+  busy: boolean;
 }
 
 /** A template may write the start of a past turn otherwise than it prompted for it. */
@@ -28,32 +29,39 @@ export class Sequences {
       preamble: "",
       promptLength: 0,
       usedAt: Number.NEGATIVE_INFINITY,
+      busy: false,
     }));
   }
 
-  /** A sequence that holds as much of the start of `prompt` as any does, but never its last token. */
-  async take(prompt: Token[], preamble: string): Promise<LlamaContextSequence> {
+  /** Lends `use` a sequence that holds as much of the start of `prompt` as any idle one does, but never its last token. */
+  async lend<T>(prompt: Token[], preamble: string, use: (sequence: LlamaContextSequence) => Promise<T>): Promise<T> {
     const start = prompt.slice(0, -1);
+    const idle = this.#slots.filter(({ busy }) => !busy);
     const shared = ({ sequence }: Slot): number => sequence.compareContextTokens(start).firstDifferentIndex;
-    const closest = this.#slots.reduce((best, slot) => (shared(slot) > shared(best) ? slot : best));
+    const closest = idle.reduce((best, slot) => (shared(slot) > shared(best) ? slot : best));
     const continues = closest.preamble === preamble && shared(closest) >= closest.promptLength - SLACK;
-    const slot = continues ? closest : this.#spare(preamble);
-    const gain = shared(closest) - shared(slot);
-    if (gain >= Math.max(WORTH_COPYING, closest.sequence.nextTokenIndex / 32))
-      await copy(closest.sequence, slot.sequence);
-    await slot.sequence.adaptStateToTokens(start, false);
-    Object.assign(slot, { preamble, promptLength: prompt.length, usedAt: this.#requests++ });
-    return slot.sequence;
+    const slot = continues ? closest : this.#spare(idle, preamble);
+    Object.assign(slot, { preamble, promptLength: prompt.length, usedAt: this.#requests++, busy: true });
+    try {
+      if (shared(closest) - shared(slot) >= Math.max(WORTH_COPYING, closest.sequence.nextTokenIndex / 32)) {
+        closest.busy = true;
+        await copy(closest.sequence, slot.sequence).finally(() => Object.assign(closest, { busy: false }));
+      }
+      await slot.sequence.adaptStateToTokens(start, false);
+      return await use(slot.sequence);
+    } finally {
+      slot.busy = false;
+    }
   }
 
   /** The slot that has been idle longest, sparing any that alone holds another preamble in use. */
-  #spare(preamble: string): Slot {
+  #spare(idle: Slot[], preamble: string): Slot {
     const isSpare = (slot: Slot): boolean =>
       slot.preamble === preamble ||
       this.#requests - slot.usedAt > STALE_AFTER ||
       this.#slots.some((other) => other !== slot && other.preamble === slot.preamble);
-    const spare = this.#slots.filter(isSpare);
-    return (spare.length > 0 ? spare : this.#slots).reduce((best, slot) => (slot.usedAt < best.usedAt ? slot : best));
+    const spare = idle.filter(isSpare);
+    return (spare.length > 0 ? spare : idle).reduce((best, slot) => (slot.usedAt < best.usedAt ? slot : best));
   }
 }
 

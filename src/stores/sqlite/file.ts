@@ -96,10 +96,10 @@ export class StoreFile {
 
   #transact(file: OpenFile, writes: Write[]): unknown[] {
     if (this.#sinceCheckpoint >= WRITES_PER_CHECKPOINT) this.#checkpoint(file);
-    file.db.exec("BEGIN IMMEDIATE");
+    file.db.run("BEGIN IMMEDIATE");
     try {
       const results = writes.map((write) => write.apply(file));
-      file.db.exec("COMMIT");
+      file.db.run("COMMIT");
       this.#sinceCheckpoint += Math.ceil(writes.length / 4);
       return results;
     } catch (error) {

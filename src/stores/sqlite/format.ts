@@ -95,7 +95,8 @@ function versionOf(db: Database, path: string): number {
 }
 
 function migrate(db: Database, path: string): void {
-  db.exec("BEGIN IMMEDIATE");
+  // Results of about a kilobyte leave a quarter of a smaller page empty. This only counts for a new file.
+  db.exec("PRAGMA page_size = 8192; BEGIN IMMEDIATE");
   try {
     for (const step of MIGRATIONS.slice(versionOf(db, path))) db.exec(step);
     db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`);

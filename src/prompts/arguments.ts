@@ -1,0 +1,40 @@
+// A tool's arguments as an indented list, one to a line. What a list cannot say is left as JSON Schema.
+import { isObject, type JsonSchema } from "../core/json.ts";
+
+/** Keywords that the list says in its own way, or that say nothing to a model. */
+const SAID = new Set(["type", "enum", "items", "properties", "required", "description", "title", "$schema"]);
+
+export function argumentLines(schema: JsonSchema, indent = "  "): string[] {
+  const own = indent === "  " ? remarksOn(schema).map((remark) => `${indent}${remark}`) : [];
+  const { properties, required } = schema;
+  const lines = Object.entries(isObject(properties) ? properties : {}).flatMap(([name, value]) => {
+    const field = isObject(value) ? value : {};
+    const optional = Array.isArray(required) && required.includes(name) ? [] : ["optional"];
+    const about = [typeOf(field), ...optional, ...remarksOn(field)].join(", ");
+    const said = typeof field.description === "string" ? `: ${field.description.replace(/\s+/g, " ")}` : "";
+    return [`${indent}- ${name} (${about})${said}`, ...argumentLines(innermost(field), `${indent}  `)];
+  });
+  return [...lines, ...own];
+}
+
+function typeOf(schema: JsonSchema): string {
+  const { type, items } = schema;
+  if (Array.isArray(schema.enum)) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
+  if (type !== "array" || !isObject(items)) return [type ?? "any"].flat().join(" | ");
+  const remarks = [...remarksOn(items), ...(typeof items.description === "string" ? [items.description] : [])];
+  return `list of ${typeOf(items)}${remarks.length > 0 ? ` [${remarks.join(", ")}]` : ""}`;
+}
+
+function innermost(schema: JsonSchema): JsonSchema {
+  return isObject(schema.items) ? innermost(schema.items) : schema;
+}
+
+function remarksOn(schema: JsonSchema): string[] {
+  const isPlain = (keyword: string, value: unknown): boolean =>
+    keyword === "additionalProperties"
+      ? typeof value === "boolean" || JSON.stringify(value) === "{}"
+      : SAID.has(keyword) && (keyword !== "items" || (isObject(value) && schema.type === "array"));
+  return Object.entries(schema)
+    .filter(([keyword, value]) => !isPlain(keyword, value))
+    .map(([keyword, value]) => `${keyword} ${JSON.stringify(value)}`);
+}

@@ -1,0 +1,154 @@
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { openaiCompatible, reactAgent } from "treadle";
+import { scriptedModel } from "treadle/testing";
+import { expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
+import { call, expectValidHistory, lastText, spy, textIn } from "../support/agents.ts";
+
+const output = z.object({ answer: z.number() });
+const small = (replies, traits = {}) => scriptedModel(replies, { small: true, ...traits });
+const calculator = () => spy("calculator", { input: z.object({ expression: z.string() }), run: () => 24 });
+const openCase = () =>
+  spy("open_case", { input: z.object({ intent: z.enum(["lost", "found"]) }), run: () => "Case 7." });
+
+test("a large model that is right at once is asked once, and sees the format from the start", async () => {
+  const model = scriptedModel([call("calculator", { expression: "2 * 12" }), { output: { answer: 24 } }]);
+  const result = await reactAgent({ model, output, tools: [calculator()] }).run("Two dozen?");
+  expect([result.output, model.requests.length]).toEqual([{ answer: 24 }, 2]);
+  expect(model.requests[0]!.system).toContain('"answer"');
+});
+
+test("after a guessed argument it works the task through, with the results as notes and no tools", async () => {
+  const model = small([
+    call("calculator", { expression: "2 * 12" }),
+    "It is 24.",
+    "14 days at 12 make 168.",
+    { output: { answer: 168 } },
+  ]);
+  const result = await reactAgent({ model, output, tools: [calculator()] }).run("Two weeks at 12 a day?");
+  const [, , working, answer] = model.requests;
+  expect(result.output).toEqual({ answer: 168 });
+  expect([working!.tools, working!.format]).toEqual([[], undefined]);
+  expect(working!.messages.map(textIn)).toEqual([
+    'Earlier, calculator was called with {"expression":"2 * 12"} and gave: 24\n\nTwo weeks at 12 a day?',
+  ]);
+  expect(answer!.messages.slice(1, 2).map(textIn)).toEqual(["14 days at 12 make 168."]);
+  expect([answer!.system, answer!.format?.required]).toEqual([working!.system, ["answer"]]);
+});
+
+test.each([
+  ["chosen from a list", call("open_case", { intent: "lost" })],
+  ["copied from the task", call("calculator", { expression: "3 + 4" })],
+  ["reasoned about", { text: "Adding them will do.", ...call("calculator", { expression: "4+3" }) }],
+])("an argument that was %s needs no working", async (_, first) => {
+  const model = small([first, "It is 7.", { output: { answer: 7 } }]);
+  const result = await reactAgent({ model, output, tools: [openCase(), calculator()] }).run("What of 3 + 4?");
+  expect([result.output, model.requests.length]).toEqual([{ answer: 7 }, 3]);
+  expect(lastText(model.requests[2])).toMatch(/^Now reply with only JSON/);
+});
+
+test("working that the token limit cuts short still leads to an answer", async () => {
+  const cut = { text: "First, 14 days. Then", finish: "length" as const };
+  const model = small([call("calculator", { expression: "1+1" }), "Two.", cut, { output: { answer: 168 } }]);
+  const result = await reactAgent({ model, output, tools: [calculator()] }).run("Two weeks?");
+  expect([result.output, model.requests[3]!.messages.map(textIn)[1]]).toEqual([{ answer: 168 }, cut.text]);
+});
+
+test("an answer that a check sends back brings the tools and the whole history back", async () => {
+  const model = small([
+    call("calculator", { expression: "1+1" }),
+    "Two.",
+    { output: { answer: 1 } },
+    { output: { answer: 2 } },
+  ]);
+  const result = await reactAgent({ model, output, tools: [calculator()], check: ({ answer }) => answer === 2 }).run(
+    "Sum?",
+  );
+  expect([result.output, model.requests[3]!.tools.length]).toEqual([{ answer: 2 }, 1]);
+  expectValidHistory(model.requests[3]!);
+});
+
+test.each([
+  ["makes the same call again", call("open_case", { intent: "lost" })],
+  ["retells the result as a result", "<tool_response>Case 99 is open.</tool_response>"],
+  ["writes an empty list of calls", "<tool_call>[]</tool_call>"],
+])("a model that %s is asked for its answer, and nothing runs twice", async (_, second) => {
+  const tool = openCase();
+  const model = small([call("open_case", { intent: "lost" }), second, "Case 7 is open."]);
+  const result = await reactAgent({ model, tools: [tool] }).run("My card is gone.");
+  expect([result.output, tool.runs.length, model.requests[2]!.tools]).toEqual(["Case 7 is open.", 1, []]);
+  expect(JSON.stringify(model.requests[2]!.messages)).not.toContain("99");
+});
+
+test("a poll may be repeated, and a large model's repeats are its own affair", async () => {
+  for (const [smallModel, repeatable] of [
+    [true, true],
+    [false, false],
+  ]) {
+    const tool = spy("poll", { repeatable });
+    await reactAgent({ model: small([call("poll"), call("poll"), "Done."]), smallModel, tools: [tool] }).run("Wait.");
+    expect(tool.runs).toHaveLength(2);
+  }
+});
+
+test("a call that was refused for its arguments is written again under that tool's grammar", async () => {
+  const tool = openCase();
+  const tagged = (intent: string) => JSON.stringify({ name: "open_case", arguments: { intent } });
+  const model = small([`<tool_call>[${tagged("gone")}]</tool_call>`, tagged("lost"), "Done."], { tools: false });
+  await reactAgent({ model, tools: [tool, calculator()] }).run("My card is gone.", {});
+  expect(model.requests.map(({ format }) => (format?.properties as any)?.name.enum)).toEqual([
+    undefined,
+    ["open_case"],
+    undefined,
+  ]);
+  expect(tool.runs).toEqual([{ intent: "lost" }]);
+});
+
+test("a small model behind Ollama's OpenAI route is found out once, and its first invented answer is dropped", async () => {
+  const paths: string[] = [];
+  const replies = [
+    '{"answer": 1234}',
+    '<tool_call>[{"name": "open_case", "arguments": {"intent": "lost"}}]</tool_call>',
+    "Case 7.",
+    '{"answer": 7}',
+  ];
+  const server = createServer(async (request, response) => {
+    const { messages, tools } = (await json(request)) as any;
+    paths.push(`${request.url}${tools ? " with tools" : ""}`);
+    const card = { details: { parameter_size: "1.7B" }, capabilities: ["tools"], template: "<tool_call>[{{ . }}]" };
+    const completion = messages && {
+      system_fingerprint: "fp_ollama",
+      choices: [{ message: { content: replies.shift() ?? '{"answer": 0}' } }],
+    };
+    response.end(JSON.stringify(completion ?? card));
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void server.close().closeAllConnections());
+  const baseURL = `http://127.0.0.1:${(server.address() as any).port}/v1`;
+  const run = () =>
+    reactAgent({ model: openaiCompatible({ baseURL, model: "mine" }), output, tools: [openCase()] }).run("Lost.");
+
+  expect((await run()).output).toEqual({ answer: 7 });
+  await run();
+  const chat = "/v1/chat/completions";
+  expect(paths).toEqual([`${chat} with tools`, "/api/show", chat, chat, chat, chat]);
+});
+
+test("in tags, a tool's arguments are a list that keeps all that their schema says", async () => {
+  const input = z.object({
+    size: z.enum(["s", "l"]).describe("The size."),
+    stops: z.array(z.object({ city: z.string().min(2), nights: z.number().int().default(1) })),
+    note: z.union([z.string(), z.number().min(0)]).optional(),
+  });
+  const model = small(["Done."], { tools: false });
+  await reactAgent({ model, tools: [spy("book", { description: "Books.", input })] }).run("Book.");
+  expect(/<tools>\n(.*)\n<\/tools>/s.exec(model.requests[0]!.system!)![1]!.split("\n")).toEqual([
+    '{"name": "book", "description": "Books."}',
+    '  - size ("s" | "l"): The size.',
+    "  - stops (list of object)",
+    "    - city (string, minLength 2)",
+    "    - nights (integer, optional, default 1)",
+    '  - note (any, optional, anyOf [{"type":"string"},{"type":"number","minimum":0}])',
+  ]);
+});

@@ -1,0 +1,157 @@
+import { actionAgent, evaluate, events, on, reactAgent, TreadleError, toolHub } from "treadle";
+import { scriptedModel } from "treadle/testing";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { call, lastText, spy, testRuntime, textIn } from "../support/agents.ts";
+
+const sums = [1, 2, 3, 4].map((n) => ({ question: `${n}+${n}`, expected: String(2 * n) }));
+
+/** Doubles the first number of the question, and is wrong from `wrongFrom` up. */
+function adder(wrongFrom = 4, options = {}) {
+  const model = scriptedModel((request) => {
+    const n = Number(/\d+/.exec(lastText(request))![0]);
+    return { output: { sum: n >= wrongFrom ? 0 : 2 * n } };
+  });
+  return {
+    model,
+    agent: reactAgent({ model, output: z.object({ sum: z.number() }), instructions: `v${wrongFrom}`, ...options }),
+  };
+}
+
+const caller = (name: string, args = {}) =>
+  scriptedModel((request) => (request.messages.length === 1 ? call(name, args) : "Done."));
+const task = [{ input: "Go.", expected: "Done." }];
+
+test("a score has Wilson's interval and the worst rows, and the model never sees a label", async () => {
+  const { agent, model } = adder();
+  const { score, interval, worst, unfinished, usage } = await evaluate(agent, sums);
+  expect([score, interval.map((end) => end.toFixed(3)), unfinished]).toEqual([0.75, ["0.301", "0.954"], 0]);
+  expect(worst).toMatchObject([
+    { input: { question: "4+4" }, expected: "8", score: 0, result: { output: { sum: 0 } } },
+  ]);
+  expect(model.requests.map(lastText)).toEqual(sums.map(({ question }) => JSON.stringify({ question })));
+  expect(usage.totalTokens).toBeGreaterThan(0);
+});
+
+test("a label is a column, the output's own fields, or one named field", async () => {
+  const output = z.object({ intent: z.string(), urgent: z.boolean() });
+  const agent = reactAgent({
+    model: scriptedModel(() => ({ output: { intent: "lost", urgent: true } })),
+    output,
+    prompt: "{text}",
+  });
+  const scoreOf = async (record, options?) => (await evaluate(agent, [{ text: "Help", ...record }], options)).score;
+  expect(await scoreOf({ intent: "lost", urgent: "true" })).toBe(1);
+  expect(await scoreOf({ intent: "lost", urgent: "false" })).toBe(0);
+  expect(await scoreOf({ expected: '{"urgent": true}' })).toBe(1);
+  expect(await scoreOf({ gold: " lost " }, { label: "gold", field: "intent" })).toBe(1);
+  await expect(scoreOf({ expected: "lost" })).rejects.toThrow(/fields intent, urgent. Say which/);
+  await expect(scoreOf({ gold: "lost" })).rejects.toThrow(/no column "expected".*text, gold/);
+  await expect(scoreOf({ expected: "" }, { field: "intent" })).rejects.toThrow("Record 1 has no label");
+  await expect(scoreOf({}, { label: "text" })).rejects.toThrow("the model would see it");
+});
+
+test("a metric sees the trace, and may give any number", async () => {
+  const agent = reactAgent({ model: caller("look"), tools: [spy("look", { effect: "read" })] });
+  const metric = ({ result, input }) => result.trace[0].calls.length / input.length;
+  const { score, interval } = await evaluate(agent, ["a", "bb"], { metric });
+  expect([score, interval.map((end) => end.toFixed(2))]).toEqual([0.75, ["-2.43", "3.93"]]);
+  await expect(evaluate(agent, ["a"], { metric: (() => "yes") as never })).rejects.toMatchObject({
+    code: "bad_metric",
+  });
+});
+
+test("a run that fails or waits scores 0, and leaves no request open", async () => {
+  const runtime = testRuntime();
+  const agent = reactAgent({ model: caller("look"), tools: [spy("look", { effect: "read", requiresReview: true })] });
+  expect(await evaluate(agent, task, { runtime })).toMatchObject({ score: 0, unfinished: 1 });
+  expect(await runtime.reviews()).toEqual([]);
+});
+
+test("an outage is no score, and the same job goes on after it", async () => {
+  let down = true;
+  const model = scriptedModel((request) =>
+    down && lastText(request) === "b" ? new TreadleError("no_quota", "Pay.") : "x",
+  );
+  const agent = reactAgent({ model });
+  const run = () => evaluate(agent, ["a", "b"], { job: "j", concurrency: 1, metric: () => true });
+  await expect(run()).rejects.toMatchObject({ code: "no_quota" });
+  down = false;
+  expect([(await run()).score, model.requests.map(lastText)]).toEqual([1, ["a", "b", "b"]]);
+});
+
+test("a tool that writes is refused before any request, behind a hub or another agent too", async () => {
+  const refund = spy("refund");
+  const model = caller("refund");
+  const inner = reactAgent({ name: "inner", model, tools: [refund] });
+  for (const tools of [[refund], [toolHub({ tools: [refund] })], [inner.asTool()]]) {
+    await expect(evaluate(reactAgent({ model, tools }), task)).rejects.toThrow(/these write: refund\./);
+  }
+  expect([model.requests, refund.runs]).toEqual([[], []]);
+});
+
+test("it runs if it is allowed, and its stand-in runs in its place", async () => {
+  const [refund, fake] = [spy("refund"), spy("refund")];
+  const agent = reactAgent({ model: caller("refund"), tools: [refund] });
+  await evaluate(agent, task, { tools: [fake] });
+  expect([refund.runs.length, fake.runs.length]).toEqual([0, 1]);
+  await evaluate(agent, task, { allow: ["refund"] });
+  expect(refund.runs).toHaveLength(1);
+  await expect(evaluate(agent, task, { tools: [spy("refnud")] })).rejects.toThrow('"refnud" has the name of none');
+});
+
+test("a write that a source offers only later is blocked, each time", async () => {
+  const refund = spy("refund");
+  const tools = [refund];
+  const agent = reactAgent({
+    model: caller("refund"),
+    tools: [{ kind: "toolSource", name: "shop", tools: () => tools }],
+  });
+  for (const _ of [1, 2])
+    await expect(evaluate(agent, task, { job: "j" })).rejects.toMatchObject({ code: "write_not_allowed" });
+  expect(refund.runs).toEqual([]);
+});
+
+test("an agent of actions is scored too", async () => {
+  const agent = actionAgent({
+    name: "echo",
+    actions: { echo: on(events.input, (input, ctx) => ctx.send(events.output, input)) },
+  });
+  expect((await evaluate(agent, [{ input: "a", expected: ["a"] }])).score).toBe(1);
+});
+
+test("stored runs are reused only under a name, and only while nothing has changed", async () => {
+  const runtime = testRuntime();
+  const asks = async (options, changes = {}, wrongFrom = 4) => {
+    const { agent, model } = adder(wrongFrom, changes);
+    await evaluate(agent, sums, { runtime, ...options });
+    return model.requests.length;
+  };
+  expect([await asks({}), await asks({}), await asks({ job: "j" }), await asks({ job: "j" })]).toEqual([4, 4, 4, 0]);
+  expect(await asks({ job: "j" }, {}, 3)).toBe(4);
+  for (const change of [
+    { demos: [{ input: "1", output: { sum: 2 } }] },
+    { llmEvaluation: false },
+    { guards: [{ before() {} }] },
+  ])
+    expect(await asks({ job: "j" }, change)).toBe(4);
+  for (const option of [{ version: "2" }, { context: { user: "a" } }, { sampling: { seed: 1 } }, { fresh: true }])
+    expect(await asks({ job: "j", ...option })).toBe(4);
+});
+
+test("a comparison is row by row, with an evaluation, its job, or a job that was run with its labels", async () => {
+  const runtime = testRuntime();
+  const earlier = await evaluate(adder(2).agent, sums, { runtime });
+  for await (const _ of runtime.runAll(adder(2, { prompt: "{question}" }).agent, sums.slice(1), { job: "plain" }));
+  const gainOver = async (against) => (await evaluate(adder(4).agent, sums, { runtime, against })).gain;
+  expect(await gainOver(earlier)).toMatchObject({ score: 0.5, rows: 4, better: 2, worse: 0 });
+  expect(await gainOver(earlier.job)).toEqual(await gainOver(earlier));
+  expect(await gainOver("plain")).toMatchObject({ rows: 3, better: 2 });
+  await expect(gainOver("nothing")).rejects.toThrow('The job "nothing" has no runs');
+});
+
+test("a record of one input column gives that text to an agent without fields", async () => {
+  const model = scriptedModel(["Done."]);
+  await evaluate(reactAgent({ model }), task);
+  expect(textIn(model.requests[0]!.messages[0])).toBe("Go.");
+});
