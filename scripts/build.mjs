@@ -20,7 +20,8 @@ if (!process.argv.includes("--keep-types") || !existsSync("dist/index.d.ts")) {
  */
 function builtin(_, names, id) {
   const module = `process.getBuiltinModule("${id}")`;
-  if (id !== "node:fs/promises" && id !== "node:crypto") return `const {${names.replaceAll(" as ", ": ")}} = ${module};`;
+  if (id !== "node:fs/promises" && id !== "node:crypto")
+    return `const {${names.replaceAll(" as ", ": ")}} = ${module};`;
   const bindings = names.split(",").map((name) => name.trim().split(" as "));
   return bindings.map(([name, local = name]) => `const ${local} = (...args) => ${module}.${name}(...args);`).join("\n");
 }

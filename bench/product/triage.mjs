@@ -4,11 +4,14 @@
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { parse } from "csv-parse/sync";
-import agent from "../../examples/triage/agent.ts";
 import { localModel, runtime } from "treadle";
+import agent from "../../examples/triage/agent.ts";
 
 const text = { type: "string" };
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { model: text, parallel: text, rows: text } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { model: text, parallel: text, rows: text },
+});
 const [parallel, rows] = [Number(values.parallel ?? 1), Number(values.rows ?? 12)];
 const tickets = parse(readFileSync(positionals[0]), { columns: true });
 const model = values.model.startsWith("local:") ? localModel(values.model.slice(6), { parallel }) : values.model;
@@ -28,5 +31,7 @@ await rightOf(tickets.slice(-parallel));
 const startedAt = performance.now();
 const right = await rightOf(tickets.slice(0, rows));
 const perMinute = (rows * 60_000) / (performance.now() - startedAt);
-console.log(`${values.model}, ${parallel} at once: ${perMinute.toFixed(1)} records a minute, ${right} of ${rows} right`);
+console.log(
+  `${values.model}, ${parallel} at once: ${perMinute.toFixed(1)} records a minute, ${right} of ${rows} right`,
+);
 await app.close();

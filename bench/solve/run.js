@@ -1,4 +1,4 @@
-// node solve/run.js --data FOLDER --weights FILE.gguf [--tasks a,b] [--rows 50] [--parallel 8] [--quick] [--study] SETUP...
+// node solve/run.js --data FOLDER [--weights FILE.gguf] [--tasks a,b] [--rows 50] [--parallel 8] [--quick] [--study] SETUP...
 // Appends a row to results/solve.jsonl for each problem, and skips those that are there, so it resumes.
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -13,17 +13,23 @@ const { values: flags, positionals: setups } = parseArgs({
   allowPositionals: true,
   options: { data: text, weights: text, tasks: text, rows: text, parallel: text, quick: flag, study: flag },
 });
-if (!flags.data || !flags.weights || setups.length === 0) {
-  console.error("Give --data, --weights and at least one set-up. bench/README.md lists them.");
+if (!flags.data || setups.length === 0) {
+  console.error("Give --data and at least one set-up. bench/README.md lists them.");
   process.exit(2);
 }
 
 const cache = resolve(import.meta.dirname, "../.cache");
 const results = flags.study ? join(cache, "study.jsonl") : resolve(import.meta.dirname, "../results/solve.jsonl");
 const parallel = Number(flags.parallel ?? 8);
-const ollama = await startOllama({ weights: resolve(flags.weights), cache, parallel, quick: flags.quick });
+const weights = flags.weights ?? (await defaultWeights());
+const ollama = await startOllama({ weights: resolve(weights), cache, parallel, quick: flags.quick });
 const connect = await startRelay(ollama, cache);
 mkdirSync(join(cache, "traces"), { recursive: true });
+
+async function defaultWeights() {
+  const { localModelFile } = await import("../../src/models/local/index.ts");
+  return localModelFile("HuggingFaceTB/SmolLM2-1.7B-Instruct:Q4_0");
+}
 
 const idOf = ({ setup, task, row }) => `${setup} ${task} ${row}`;
 const stored = existsSync(results) && !flags.study ? readFileSync(results, "utf8").split("\n").filter(Boolean) : [];

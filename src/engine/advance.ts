@@ -18,6 +18,9 @@ const INTERRUPTED: Reason = {
 /** How long a cancelled run waits for a user's function that heeds no signal, such as a guard. */
 const CANCEL_WAIT_MS = 2000;
 
+/** A later time is no date, and a store may not be able to hold it. */
+const LAST_DATE = 8.64e15;
+
 /** The only driver. It takes a claimed run as far as it will go, and gives the claim up. */
 export async function advance(engine: Engine, row: RunRow, terms: Terms): Promise<Log> {
   const log = await (engine.worker?.folds.take(engine, row) ?? engine.read(row));
@@ -144,7 +147,7 @@ async function putDown(io: RunIo, unchanged: Paused | undefined): Promise<boolea
   const release: Release = {
     status: pause.status,
     ended: false,
-    wakeAt: wakeAt === Infinity ? null : wakeAt,
+    wakeAt: wakeAt === Infinity ? null : Math.min(wakeAt, LAST_DATE),
     summary: { usage, reason: pause.reason, ...(reviews.length > 0 && { reviews }) },
   };
   // Looking in on a parked run leaves its log as it was.

@@ -185,7 +185,8 @@ test("requests that are decoded together each get their own reply, and closing w
   const model = start(HELLO, { parallel: 3 });
   await model.prepare({ signal, notify: () => {} });
   const order: number[] = [];
-  const ask = (n: number) => model.stream(request({ system: `Be number ${n % 2}, and be brief about it.` }), () => void order.push(n));
+  const ask = (n: number) =>
+    model.stream(request({ system: `Be number ${n % 2}, and be brief about it.` }), () => void order.push(n));
   const replies = await Promise.all([0, 1, 2, 3, 4, 5, 6].map(ask));
   expect(replies.map(({ content }) => textOf(content))).toEqual(Array(7).fill("Hello there"));
   expect(order).not.toEqual(order.toSorted());

@@ -1,6 +1,6 @@
-import http from "node:http";
 import { floor } from "../lib/floor.js";
 
+const http = process.getBuiltinModule("node:http");
 const agent = new http.Agent({ keepAlive: true, maxFreeSockets: Infinity });
 
 export const create = floor(

@@ -1,4 +1,4 @@
-// One checkpointed run: in-process model, 1 KB observations. Sizes are read at the last model call.
+// One checkpointed run: in-process model, 1 KB observations.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
@@ -38,4 +38,9 @@ const written0 = written(),
   clock = stopwatch();
 assert.equal(await agent.run("go"), "done");
 assert.equal(executed, steps - 1);
-finish(perStep(steps));
+const figures = perStep(steps);
+// What is still in the write-ahead log counts too.
+const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
+const db = new DatabaseSync(join(dir, "run.db"), { readOnly: true });
+const { bytes } = db.prepare("SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size").get();
+finish({ ...figures, storedMB: bytes / 1e6 });

@@ -59,13 +59,15 @@ export class StoreFile {
     if (!file) return;
     this.#open = undefined;
     try {
-      this.#checkpointer?.close();
-      this.#checkpointer = undefined;
-      // libsql closes for real only when its statements are collected, so the log is folded in here.
+      // libsql closes for real only when its statements are collected, so the log is folded in here. TRUNCATE alone would
+      // do that without the lock if another process had it.
+      if (this.#sinceCheckpoint > 0) this.#checkpoint(file);
       if (this.#sinceCheckpoint > 0) file.db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     } catch {
       // The log stays beside the file, and the next process to open it reads it.
     } finally {
+      this.#checkpointer?.close();
+      this.#checkpointer = undefined;
       file.db.close();
       file.owners.leave();
     }

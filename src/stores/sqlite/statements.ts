@@ -142,7 +142,7 @@ export function post(db: Database, letters: readonly Posting[]): boolean {
 export function read(db: Database, no: number, from: number): Fact[] {
   return db
     .all<{ body: string }>(
-      "SELECT body FROM facts WHERE place >= (? << 24) + ? AND place < (? + 1) << 24 ORDER BY place",
+      "SELECT body FROM facts WHERE place >= ((? << 24) | ?) AND place < (? + 1) << 24 ORDER BY place",
       ...[no, from, no],
     )
     .map(({ body }) => JSON.parse(body));

@@ -1,0 +1,8 @@
+// node report.js: prints the tables of docs/benchmarks.md from results/, and draws its chart.
+import { writeFileSync } from "node:fs";
+import { chart } from "./report/chart.js";
+import { costRatios, costTable, peerTable, stressTable } from "./report/loop.js";
+import { solveMeans, solveTables } from "./report/solve.js";
+
+console.log([...solveTables(), costTable(), peerTable(), stressTable()].join("\n\n"));
+writeFileSync(new URL("../docs/images/benchmarks.svg", import.meta.url), chart(solveMeans(), costRatios()));
