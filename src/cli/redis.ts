@@ -2,13 +2,12 @@
 import { open } from "node:fs/promises";
 import { extname } from "node:path";
 import type { Definition } from "../app/definition.ts";
-import { checkDestination } from "../batch/records/destination.ts";
+import { checkDestination, unwritable } from "../batch/records/destination.ts";
 import { jsonText, type Output } from "../batch/records/write.ts";
 import { addressOf } from "../batch/redis/address.ts";
 import { contentOf } from "../batch/redis/entry.ts";
 import { Group } from "../batch/redis/group.ts";
 import { openSink } from "../batch/redis/sink.ts";
-import { messageOf, TreadleError } from "../core/errors.ts";
 import { invalidOption } from "../core/options.ts";
 import type { Result } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
@@ -29,7 +28,7 @@ export async function streamOutput(url: string, source: string | undefined): Pro
 /** An acknowledged entry is not read again. So a row is out before its write resolves, and a file is only added to. */
 export async function lastingOutput(path: string | undefined, protect: readonly string[]): Promise<Output> {
   const failed = (cause: unknown): never => {
-    throw new TreadleError("output_failed", `${path ?? "Standard output"} cannot be written: ${messageOf(cause)}`);
+    throw unwritable(path ?? "Standard output", cause);
   };
   if (path === undefined) {
     const print = (text: string): Promise<void> =>

@@ -240,7 +240,7 @@ describe("a Redis source", () => {
   test("gives up on a server that stays away", async () => {
     const [redis, { agent }] = [await startRedis(), recorder()];
     await redis.add(...items(1));
-    const source = redisSource(redis.url("in"), { follow: true, reconnectMs: 100 });
+    const source = redisSource(redis.url("in"), { follow: true, outageTimeoutMs: 100 });
     const job = async () => {
       for await (const _ of testRuntime().runAll(agent, source)) await redis.kill();
     };

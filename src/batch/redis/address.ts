@@ -4,12 +4,15 @@ import { invalidOption } from "../../core/options.ts";
 export interface Address {
   /** For the client. It may hold a password. */
   server: string;
+  /** The host to ask for over TLS. The client names none by itself, and a shared front end needs one. */
+  tlsName: string | undefined;
   stream: string;
   group: string | undefined;
   /** For messages and job names. It holds no user name or password. */
   name: string;
 }
 
+const IP_ADDRESS = /^\[|^[\d.]+$/;
 const FORM = "Write it as redis://HOST:PORT/STREAM or redis://USER:PASSWORD@HOST:PORT/DATABASE/STREAM?group=GROUP.";
 
 export function isRedisUrl(text: string | undefined): text is string {
@@ -33,6 +36,7 @@ export function addressOf(text: string): Address {
   const stream = decodeURIComponent(path);
   return {
     server: `${url.protocol}//${login}${place}/${database}`,
+    tlsName: url.protocol === "rediss:" && !IP_ADDRESS.test(url.hostname) ? url.hostname : undefined,
     stream,
     group: url.searchParams.get("group") ?? undefined,
     name: `${url.protocol}//${place}/${Number(database) === 0 ? "" : `${database}/`}${stream}`,

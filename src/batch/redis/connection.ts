@@ -7,7 +7,7 @@ import type { Address } from "./address.ts";
 
 export interface Patience {
   /** How long to keep trying once a server that was reached is lost. The default is five minutes. */
-  reconnectMs?: number;
+  outageTimeoutMs?: number;
   notify?(text: string): void;
   /** Once it aborts, each command gets one try. */
   signal?: AbortSignal;
@@ -21,11 +21,11 @@ interface Client {
 
 type Redis = typeof import("redis");
 
-const RECONNECT_MS = 300_000;
+const OUTAGE_TIMEOUT_MS = 300_000;
 const REPLY_MS = 15_000;
 const MAX_PAUSE_MS = 2000;
-/** What a server says while it starts, or while a replica takes over. */
-const NOT_YET = /^(LOADING|BUSY|READONLY|MASTERDOWN)\b/;
+/** What a server says while it starts, or while a replica takes over. Redis 6 wraps what a script was told. */
+const NOT_YET = /(^|: -)(LOADING|BUSY|READONLY|MASTERDOWN)\b/;
 
 export class Connection {
   /** What `CLIENT LIST` calls it. */
@@ -47,7 +47,7 @@ export class Connection {
   /** Texts in the reply are buffers. */
   async send<Reply>(...command: (string | number)[]): Promise<Reply> {
     const redis = await loadOptional("redis", "A Redis stream", () => import("redis"));
-    const { reconnectMs = RECONNECT_MS, notify, signal } = this.#patience;
+    const { outageTimeoutMs = OUTAGE_TIMEOUT_MS, notify, signal } = this.#patience;
     const { name } = this.#address;
     let deadline: number | undefined;
     for (let pause = 50; ; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
@@ -65,7 +65,7 @@ export class Connection {
         if (error instanceof redis.ErrorReply && !NOT_YET.test(said)) throw refused(name, said);
         if (this.#open === open) this.#drop();
         this.#reached ||= error instanceof redis.ErrorReply;
-        deadline ??= Date.now() + reconnectMs;
+        deadline ??= Date.now() + outageTimeoutMs;
         if (!this.#reached || signal?.aborted || this.#closed || Date.now() >= deadline) {
           const message = `${name} cannot be reached (${said}). Check the address and the server, and run the job again.`;
           throw new TreadleError("redis_unavailable", message);
@@ -87,11 +87,12 @@ export class Connection {
   }
 
   #connect({ createClient, RESP_TYPES }: Redis): { client: Client; ready: Promise<unknown> } {
+    const { server, tlsName } = this.#address;
     const client = createClient({
-      url: this.#address.server,
+      url: server,
       name: this.name,
       RESP: 2,
-      socket: { reconnectStrategy: false },
+      socket: tlsName ? { reconnectStrategy: false, tls: true, servername: tlsName } : { reconnectStrategy: false },
       commandOptions: { typeMapping: { [RESP_TYPES.BLOB_STRING]: Buffer } },
     });
     // The commands that an error cuts short are rejected with it.

@@ -12,7 +12,7 @@ import { Lanes } from "./lanes.ts";
 import type { Stream } from "./source.ts";
 
 /** What a job gives the stream that feeds it. */
-export interface StreamJob extends Omit<Schedule<unknown>, "records" | "admit"> {
+interface StreamJob extends Omit<Schedule<unknown>, "records" | "admit"> {
   storage: Storage;
   scope: string;
   name: string;
@@ -42,7 +42,7 @@ export async function* consume(stream: Stream, job: StreamJob): AsyncGenerator<R
   const stopping = new AbortController();
   const { signal } = stopping;
   const group = new Group(stream.address, stream.group, {
-    reconnectMs: stream.reconnectMs,
+    outageTimeoutMs: stream.outageTimeoutMs,
     notify: job.notify,
     signal,
   });

@@ -4,7 +4,7 @@ import type { Row } from "../job.ts";
 import { isBefore } from "./entry.ts";
 
 /** The entries of one key that are not acknowledged. An entry without a key has a lane to itself. */
-export interface Lane {
+interface Lane {
   key: string;
   /** Entries whose rows are still to come. */
   due: number;

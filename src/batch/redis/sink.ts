@@ -5,21 +5,23 @@ import { hasEnded, type Result } from "../../core/result.ts";
 import { addressOf } from "./address.ts";
 import { Connection, type Patience } from "./connection.ts";
 
+/** The options of `redisSink`. */
 export interface RedisSinkOptions {
   /** How long a result that was written is known again. The default is seven days. */
   rememberMs?: number;
-  /** How long to keep trying when the server is lost. The default is five minutes. */
-  reconnectMs?: number;
+  /** How long to wait for a server that has stopped answering. The default is five minutes. */
+  outageTimeoutMs?: number;
 }
 
 /** Adds results to a Redis stream. */
 export interface RedisSink extends AsyncDisposable {
   /** Resolves to whether it added an entry. It adds none for a run that has not ended, or a result that it has. */
   write(row: Result): Promise<boolean>;
+  /** Ends the connection. */
   close(): Promise<void>;
 }
 
-const rules: Rules<RedisSinkOptions> = { rememberMs: is.positiveCount, reconnectMs: is.amount };
+const rules: Rules<RedisSinkOptions> = { rememberMs: is.positiveCount, outageTimeoutMs: is.amount };
 const WEEK_MS = 7 * 24 * 3600_000;
 
 /** The entry and the mark that it was written go in together. Marks go when they are old, or their stream has gone. */

@@ -9,13 +9,14 @@ export interface RedisSource<Item = JsonObject> {
   readonly [records]: Item;
 }
 
+/** The options of `redisSource`. */
 export interface RedisSourceOptions {
   /** The consumer group, which is made at the stream's start if it is missing. The default is `treadle`. */
   group?: string;
   /** Waits for new entries until the job is stopped. By default it ends where the stream ended when it began. */
   follow?: boolean;
-  /** How long to keep trying when the server is lost. The default is five minutes. */
-  reconnectMs?: number;
+  /** How long to wait for a server that has stopped answering. The default is five minutes. */
+  outageTimeoutMs?: number;
 }
 
 export interface Stream extends RedisSourceOptions {
@@ -23,7 +24,7 @@ export interface Stream extends RedisSourceOptions {
   group: string;
 }
 
-const rules: Rules<RedisSourceOptions> = { group: is.name, follow: is.flag, reconnectMs: is.amount };
+const rules: Rules<RedisSourceOptions> = { group: is.name, follow: is.flag, outageTimeoutMs: is.amount };
 const STREAM = Symbol.for("treadle.redisStream");
 
 /** Reads `redis://HOST:PORT/STREAM` through a consumer group. It connects when a job starts on it. */
