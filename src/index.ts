@@ -60,7 +60,7 @@ export type { Signature } from "./prompts/signature/parse.ts";
 export type { Prompt } from "./prompts/template.ts";
 export { memory } from "./stores/memory.ts";
 export { type PostgresOptions, postgres } from "./stores/postgres/index.ts";
-export { sqlite } from "./stores/sqlite/index.ts";
+export { type SqliteOptions, sqlite } from "./stores/sqlite/index.ts";
 export { type FileToolsOptions, fileTools } from "./tools/files/index.ts";
 export { describeTools } from "./tools/functions/docs.ts";
 export {

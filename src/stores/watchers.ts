@@ -24,4 +24,9 @@ export class Watchers {
     const listeners = this.#byRun.get(no);
     if (listeners) for (const listener of listeners) listener(mail);
   }
+
+  /** For when anything may have happened. */
+  notifyAll(): void {
+    for (const no of this.runs()) this.notify(no, true);
+  }
 }

@@ -1,12 +1,14 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { memory, reactAgent, sqlite } from "treadle";
+import { createServer } from "node:net";
+import { memory, postgres, reactAgent, sqlite } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { openDatabase } from "../../src/stores/sqlite/driver.ts";
 import { testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { BUILT, BUILT_TESTING } from "../support/processes.ts";
+import { portOf } from "../support/sockets.ts";
 import { sharedStoreContract, storeContract } from "./contract.ts";
 
 const agent = reactAgent({ model: scriptedModel(() => "ok") });
@@ -95,4 +97,10 @@ describe("SQLite", () => {
       expect((await app.run(agent, "go", { id: `r${done}` })).status).toBe("completed");
     },
   );
+});
+
+test("PostgreSQL says what to check when TLS fails", async () => {
+  const withoutTls = createServer((socket) => socket.on("error", () => {}).once("data", () => socket.end("N")));
+  const store = postgres(`postgres://127.0.0.1:${await portOf(withoutTls)}/x?sslmode=verify-full`);
+  await expect(testRuntime({ store }).runs()).rejects.toThrow("Check sslmode");
 });

@@ -137,18 +137,26 @@ export class Database {
     }
     if (code === "53100")
       return new TreadleError("store_full", `The disk of ${place} is full. ${kept}: free some space and run again.`);
-    const advice = /password/i.test(said) ? ADVICE["28P01"] : (ADVICE[code] ?? "See the server's log");
-    return new TreadleError("store_failed", `The store ${place} cannot be used (${said}). ${advice}.`);
+    return new TreadleError("store_failed", `The store ${place} cannot be used (${said}). ${adviceOn(code, said)}.`);
   }
 }
 
 const ADVICE: Readonly<Record<string, string>> = {
   "28000": "Check the user name, and the server's pg_hba.conf",
-  "28P01": "Check the user name and the password, in the URL or in PGPASSWORD",
   "3D000": "Create the database first",
   "42501": 'The user must own the schema "treadle", or be allowed to create it',
   "25006": "Connect to the primary, not to a replica",
 };
+
+/** The driver's own errors, about passwords and TLS, have no code of the server's. */
+function adviceOn(code: string, said: string): string {
+  if (code === "28P01" || /password/i.test(said))
+    return "Check the user name and the password, in the URL or in PGPASSWORD";
+  const isTls = /certificate|SSL/.test(said);
+  return (
+    ADVICE[code] ?? (isTls ? "Check sslmode in the URL, and name a private CA in sslrootcert" : "See the server's log")
+  );
+}
 
 async function driver(): Promise<typeof import("pg")> {
   return loadOptional("pg", "A PostgreSQL store", () => import("pg"));

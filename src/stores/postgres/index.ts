@@ -6,6 +6,7 @@ import { addressOf } from "./address.ts";
 import { Database } from "./database.ts";
 import { postgresStorage } from "./storage.ts";
 
+/** The options of `postgres`. */
 export interface PostgresOptions {
   /** How long to wait for a server that has stopped answering. By default there is no limit. */
   outageTimeoutMs?: number;

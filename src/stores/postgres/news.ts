@@ -101,7 +101,7 @@ export class News {
       this.#unfinished = "";
       if (this.watchers.size === 0) connection?.unref();
       // Anything may have happened while nobody listened. If the store is broken, the watchers' own reads say how.
-      for (const no of this.watchers.runs()) this.watchers.notify(no, true);
+      this.watchers.notifyAll();
       await new Promise((lost) => (connection ? connection.once("end", () => lost(null)) : setTimeout(lost, 1000)));
       if (isCurrent()) this.#connection = undefined;
     }

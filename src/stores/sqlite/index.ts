@@ -9,6 +9,7 @@ import { MAX_FACTS } from "./format.ts";
 import { pollChanges } from "./poll.ts";
 import * as sql from "./statements.ts";
 
+/** The options of `sqlite`. */
 export interface SqliteOptions {
   /** How long to wait for another program's lock on the file. The default is 10 seconds. */
   lockTimeoutMs?: number;

@@ -42,10 +42,7 @@ export function pollChanges(file: StoreFile): Changes {
     watch(no, listener) {
       const remove = watchers.add(no, listener);
       // A store that cannot be read tells its watchers, whose own reads then fail with the cause.
-      const wakeAll = (): void => {
-        for (const run of watchers.runs()) watchers.notify(run, true);
-      };
-      timer ??= setInterval(() => file.read(look).catch(wakeAll), POLL_MS);
+      timer ??= setInterval(() => file.read(look).catch(() => watchers.notifyAll()), POLL_MS);
       return () => {
         remove();
         if (watchers.size === 0) stop();
