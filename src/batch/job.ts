@@ -1,6 +1,7 @@
 // Schedules a job: so many runs at once, one at a time for each key, and rows out in order.
 import type { Result } from "../core/result.ts";
 import { Bell } from "../engine/bell.ts";
+import { Places } from "./places.ts";
 
 /** A result, with the record that it is for. */
 export type Row<Input = unknown, Output = unknown> = Result<Output> & { input: Input };
@@ -47,14 +48,13 @@ export async function* schedule<Item>(job: Schedule<Item>): AsyncGenerator<Row> 
   const { concurrency, inOrder } = job;
   const [intakeBell, outputBell] = [new Bell(), new Bell()];
   const lanes = new Map<string, { last: Slot; admitted: Promise<unknown> }>();
-  const waitingToRun: (() => void)[] = [];
+  const places = new Places(concurrency);
   /** The slots that have not been yielded: all of them in input order, or else the done ones. */
   let first: Slot | undefined;
   let last: Slot | undefined;
   let unyielded = 0;
   /** Admissions and lanes under way. */
   let busy = 0;
-  let running = 0;
   let stopped = false;
   let exhausted = false;
   let thrown: { error: unknown } | undefined;
@@ -90,13 +90,9 @@ export async function* schedule<Item>(job: Schedule<Item>): AsyncGenerator<Row> 
   };
 
   async function work(slot: Slot): Promise<void> {
-    if (!slot.ticket || slot.ticket.row) return close(slot, slot.ticket?.row);
-    if (running < concurrency) running++;
-    else await new Promise<void>((resolve) => waitingToRun.push(resolve));
-    close(slot, stopped ? undefined : ((await slot.ticket.run().catch(fail)) ?? undefined));
-    const next = waitingToRun.shift();
-    if (next) next();
-    else running--;
+    const { ticket } = slot;
+    if (!ticket || ticket.row) return close(slot, ticket?.row);
+    await places.use(async () => close(slot, stopped ? undefined : ((await ticket.run().catch(fail)) ?? undefined)));
   }
 
   async function take(record: Item): Promise<void> {

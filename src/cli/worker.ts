@@ -39,7 +39,7 @@ interface WorkerFlags extends AgentFlags {
 
 const HOUR_MS = 3_600_000;
 /** Callers' choices of model and sampling that are kept ready. */
-const PREPARED = 100;
+const MAX_PREPARED = 100;
 
 export function registerWorker(program: Command): void {
   const duration = (flags: string, description: string, seconds: number): Option =>
@@ -88,7 +88,12 @@ async function serve(paths: string[], flags: WorkerFlags): Promise<void> {
     await work(
       host.engine,
       {
-        ...{ agents, cluster, bind, host: flags.host, port: flags.port, concurrency: flags.concurrency },
+        agents,
+        cluster,
+        bind,
+        host: flags.host,
+        port: flags.port,
+        concurrency: flags.concurrency,
         admin: flags.restateAdmin,
         advertise: flags.advertise,
         identityKeys: flags.identityKey ?? [],
@@ -115,14 +120,14 @@ function binderFor(
     const key = canonical([name, call.model === own.model ? null : call.model, call.sampling ?? null]);
     const agent = loaded.find((each) => each.agent.name === name)?.agent as object;
     const prepared = ready.get(key) ?? (await binder.prepare(agent, call));
-    if (ready.size === PREPARED) ready.clear();
+    if (ready.size === MAX_PREPARED) ready.clear();
     ready.set(key, prepared);
     return prepared;
   }
   return {
     prepare,
-    async bind({ agent, scope }, { context, budgets }, choices) {
-      const priced = budgets.some((budget) => budget?.cost !== undefined);
+    async bind({ agent, scope }, { context, budget }, choices) {
+      const priced = budget?.cost !== undefined;
       return binder.bind(await prepare(agent, callFor(own, choices) as CallOptions), { scope, context, priced });
     },
   };

@@ -1,4 +1,5 @@
 // Serves agents to Restate: a virtual object for each, whose one handler takes slices of a lane until it parks.
+import { once } from "node:events";
 import { createServer, type ServerHttp2Session } from "node:http2";
 import type { AddressInfo } from "node:net";
 import type { ObjectContext, ObjectOptions } from "@restatedev/restate-sdk";
@@ -51,15 +52,16 @@ export async function listen(sdk: Sdk, storeId: string, slices: Slices, options:
     else handle(request, response);
   });
   server.on("session", (session) => sessions.add(session.on("close", () => sessions.delete(session))));
-  await new Promise<void>((resolve, reject) => {
-    server.once("error", (error) => {
-      const address = `${options.host}:${options.port}`;
-      reject(
-        invalidOption(`The worker cannot listen on ${address} (${messageOf(error)}). Choose another --port or --host.`),
-      );
-    });
-    server.listen(options.port, options.host, resolve);
-  });
+  // A connection that cannot be accepted is one that Restate makes again.
+  server.on("error", () => {});
+  try {
+    await once(server.listen(options.port, options.host), "listening");
+  } catch (error) {
+    const address = `${options.host}:${options.port}`;
+    throw invalidOption(
+      `The worker cannot listen on ${address} (${messageOf(error)}). Choose another --port or --host.`,
+    );
+  }
   return {
     port: (server.address() as AddressInfo).port,
     async close() {
@@ -104,7 +106,7 @@ function handlerOf(
         );
         if (wakeInMs !== undefined) again(Math.min(wakeInMs, LONGEST_DELAY_MS));
         if (!more) return;
-        // The worker would not begin a slice: it is draining.
+        // This worker began no slice: it is draining, or another has the run.
         if (run === undefined) break;
       }
       again();

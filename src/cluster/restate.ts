@@ -5,6 +5,7 @@ import type { Network, RunRow } from "../core/store.ts";
 import { clip } from "../core/text.ts";
 import { laneOf, objectKeyOf, serviceName } from "./lanes.ts";
 
+/** The Restate server that a runtime hands its runs to. */
 export interface ClusterOptions {
   /** Restate's ingress, such as `http://restate:8080`. */
   url: string;
@@ -42,7 +43,10 @@ export class Restate {
     const options = typeof cluster === "string" ? { url: cluster } : cluster;
     checkOptions("A cluster", options, rules, ["url"]);
     this.url = httpUrl("Restate's address", options.url);
-    this.#token = options.token ?? (process.env.RESTATE_AUTH_TOKEN || undefined);
+    // A token that was read from a file ends in a line break, which no header can hold.
+    this.#token = (options.token ?? process.env.RESTATE_AUTH_TOKEN)?.trim() || undefined;
+    if (/[^ -~]/.test(this.#token ?? ""))
+      throw invalidOption('Restate\'s token must be one line of ASCII. Check "token", or RESTATE_AUTH_TOKEN.');
     this.#network = network;
   }
 

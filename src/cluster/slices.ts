@@ -1,5 +1,6 @@
 // What a worker does for one step of Restate's: a bounded slice of the run at the head of a lane.
 import { setTimeout as sleep } from "node:timers/promises";
+import { Places } from "../batch/places.ts";
 import { codeOf, messageOf } from "../core/errors.ts";
 import type { Json, JsonObject } from "../core/json.ts";
 import type { Notice } from "../core/model.ts";
@@ -10,7 +11,6 @@ import type { Binding, DeltaListener, Engine } from "../engine/engine.ts";
 import { Folds } from "../engine/folds.ts";
 import { expireOverdue } from "../engine/inbox.ts";
 import { headOf, isDue, type Lane, laneOf, networkOf } from "./lanes.ts";
-import { Places } from "./places.ts";
 import { type Choices, submissionOf } from "./submission.ts";
 
 /** Another process that has the run is finishing its slice, or will soon count as frozen. */
@@ -24,7 +24,7 @@ export interface SliceOptions {
   sliceMs: number;
   /** A worker that the store has not heard from for this long loses its runs. */
   frozenAfterMs: number;
-  bind(row: RunRow, run: { context?: JsonObject; budgets: (Budget | undefined)[] }, choices: Choices): Promise<Binding>;
+  bind(row: RunRow, run: { context?: JsonObject; budget?: Budget }, choices: Choices): Promise<Binding>;
   notify(notice: Notice): void;
 }
 
@@ -73,6 +73,9 @@ export class Slices {
   }
 
   async #step(agent: string, lane: Lane, dropped: AbortSignal): Promise<Outcome> {
+    // A live owner may have failed to give its claim up, as on a full disk, and then only that worker can go on. So once
+    // a frozen one would have lost the run, the lane goes back to the balancer.
+    const giveUpAt = Date.now() + this.#options.frozenAfterMs * 2;
     for (let run: number | undefined; ; ) {
       const head = await headOf(this.#engine.storage, lane);
       if (!head || !isDue(head)) {
@@ -86,6 +89,7 @@ export class Slices {
       }
       if (run !== undefined || this.draining || dropped.aborted) return { run, more: true };
       if (await this.#places.use(() => this.#slice(head, dropped))) run = head.no;
+      else if (Date.now() >= giveUpAt) return { more: true };
       else if (!this.draining) await sleep(OWNER_CHECK_MS);
     }
   }
@@ -120,7 +124,7 @@ export class Slices {
     this.#folds.keep(log);
     const { budget } = submitted;
     const binding = await this.#options
-      .bind(row, { context: log.started.context, budgets: [budget ?? log.budget] }, submitted)
+      .bind(row, { context: log.started.context, budget: budget ?? log.budget }, submitted)
       .catch((error) => failing(row.agent, log.started.program, log.version, error));
     if (row.wakeAt !== null) await expireOverdue(engine, row);
     const claim = await engine.storage.claim(row.no, { silentMs: this.#options.frozenAfterMs });

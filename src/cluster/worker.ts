@@ -15,7 +15,7 @@ const REST_PER_WORK = 10;
 const LONGEST_REST_MS = 5000;
 const REGISTER_AGAIN_MS = 500;
 
-export interface WorkerOptions extends SliceOptions, EndpointOptions {
+interface WorkerOptions extends SliceOptions, EndpointOptions {
   cluster: string | ClusterOptions;
   /** Restate's admin API. The default is port 9070 of the ingress's host. */
   admin?: string;

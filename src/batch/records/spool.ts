@@ -7,7 +7,7 @@ import type { OutputRow } from "./columns.ts";
 import { streamSink, unwritable } from "./destination.ts";
 
 /** Rows set aside on disk: a table's header comes first, but is known only after its last row. */
-export interface Spool {
+interface Spool {
   add(row: OutputRow): Promise<void>;
   /** Ends the adding, and gives the rows back. */
   rows(): AsyncGenerator<OutputRow>;

@@ -19,7 +19,7 @@ export interface Header {
   below: Row[];
 }
 
-export interface Table {
+interface Table {
   columns: string[];
   /** Nothing for a row that is no record: a title, the header or a blank. */
   recordOf(row: Row): SourceRecord | undefined;

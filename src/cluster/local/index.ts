@@ -5,7 +5,7 @@ import { findPostgres, localPostgres } from "./postgres.ts";
 import { freePorts, Server } from "./programs.ts";
 import { findRestate, localRestate } from "./restate.ts";
 
-export interface LocalOptions {
+interface LocalOptions {
   /** Takes the servers' data and every part's log. */
   folder: string;
   workers: number;

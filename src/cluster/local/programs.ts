@@ -26,7 +26,7 @@ export async function freePorts(count: number): Promise<number[]> {
   return ports;
 }
 
-export interface Launch {
+interface Launch {
   program: string;
   args: readonly string[];
   options?: SpawnOptions;

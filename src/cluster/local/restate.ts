@@ -5,7 +5,7 @@ import { findProgram, Server } from "./programs.ts";
 
 const PLATFORM_PACKAGE = `@restatedev/restate-server-${process.platform}-${process.arch}`;
 
-export interface RestatePorts {
+interface RestatePorts {
   ingress: number;
   admin: number;
   node: number;

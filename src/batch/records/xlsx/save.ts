@@ -8,7 +8,7 @@ import type { Cell, Columns, OutputRow } from "../columns.ts";
 import { unwritable } from "../destination.ts";
 import { columnLetters, escapeText, MAX_COLUMNS } from "./cells.ts";
 
-export interface WorkbookWriter {
+interface WorkbookWriter {
   /** Takes note of a row, since the sheets and their columns must be known before the first is saved. */
   measure(row: OutputRow): void;
   save(path: string, rows: AsyncIterator<OutputRow>): Promise<void>;

@@ -6,7 +6,7 @@ import { type Archive, openArchive, type XmlListener } from "./archive.ts";
 import { columnIndex, columnLetters, MAX_COLUMNS, numberText, unescapeText } from "./cells.ts";
 import { readWorkbook, textCollector, type Workbook } from "./workbook.ts";
 
-export interface Sheet {
+interface Sheet {
   header: Header;
   /** The rows under the header. */
   rows(): AsyncGenerator<(Row | Problem)[]>;
