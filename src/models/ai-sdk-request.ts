@@ -5,7 +5,7 @@ import type { Concession } from "./concessions.ts";
 import { askingForFormat, readable, withoutCalls, withToolFiles } from "./history.ts";
 import { memo } from "./memo.ts";
 import { strictSchema, toolSchema, withoutDialect } from "./schemas.ts";
-import { namesOf } from "./tool-names.ts";
+import { namesOf, type ToWire } from "./tool-names.ts";
 
 /** What shapes a request to one model. */
 export interface Target {
@@ -19,8 +19,6 @@ interface PromptMessage {
   content: string | object[];
   providerOptions?: ProviderMetadata;
 }
-
-type ToWire = (name: string) => string;
 
 const CACHE_BREAKPOINT = { anthropic: { cacheControl: { type: "ephemeral" } } };
 const GEMINI_2_BUDGETS: Readonly<Record<string, number>> = { none: 0, minimal: 512, low: 1024, medium: 8192 };

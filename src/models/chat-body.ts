@@ -2,9 +2,7 @@ import type { JsonSchema } from "../core/json.ts";
 import type { Message } from "../core/messages.ts";
 import type { ToolSpec } from "../core/model.ts";
 import { memo } from "./memo.ts";
-import { namesOf } from "./tool-names.ts";
-
-type ToWire = (name: string) => string;
+import { namesOf, type ToWire } from "./tool-names.ts";
 
 const COMMA = Buffer.from(",");
 const END = Buffer.from("]}");

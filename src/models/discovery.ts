@@ -11,10 +11,11 @@ const CARD_TIMEOUT_MS = 5000;
 const found = new Map<string, Promise<ModelTraits>>();
 const MAX_FOUND = 256;
 
-export interface Discovery {
+interface Discovery {
   /** The object is added to when a reply tells more. */
   traits(): Promise<ModelTraits>;
-  learn(completion: Completion): Promise<void> | undefined;
+  /** Learns from the first reply only. */
+  learn(completion: Completion): Promise<void>;
 }
 
 export function discoveryOf(server: Server, model: string, contextWindow: number | undefined): Discovery {
@@ -42,10 +43,8 @@ function traitsOfName(name: unknown): ModelTraits {
 }
 
 async function askOllama(server: Server, model: string): Promise<ModelTraits> {
-  const url = server.url("/api/show");
-  url.pathname = url.pathname.replace(/\/v1\/api\/show$/, "/api/show");
   try {
-    return traitsOfCard(await readCard(server, url, model, AbortSignal.timeout(CARD_TIMEOUT_MS)), model);
+    return traitsOfCard(await readCard(server, model, AbortSignal.timeout(CARD_TIMEOUT_MS)), model);
   } catch {
     // A gateway may pass on nothing but the chat.
     return {};

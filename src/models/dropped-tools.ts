@@ -12,7 +12,7 @@ const PROPS_TIMEOUT_MS = 5000;
 const TEMPLATE_TOKENS = 40;
 
 /** Watches for a server that leaves the tools out of the prompt and says nothing. */
-export interface ToolWatch {
+interface ToolWatch {
   /** Whether the model sees its tools, once that is known. */
   readonly seen: boolean | undefined;
   /** Learns from the answer to a request that offered tools. */
@@ -37,10 +37,8 @@ export function watchTools(server: Server): ToolWatch {
 }
 
 async function templateHasTools(server: Server): Promise<boolean | undefined> {
-  const url = server.url("/props");
-  url.pathname = url.pathname.replace(/\/v1\/props$/, "/props");
   try {
-    const answer = await server.send(url, undefined, AbortSignal.timeout(PROPS_TIMEOUT_MS));
+    const answer = await server.send(server.rootUrl("/props"), undefined, AbortSignal.timeout(PROPS_TIMEOUT_MS));
     const props = parseJson(await answer.text());
     const caps = isObject(props) ? props.chat_template_caps : undefined;
     return isObject(caps) && typeof caps.supports_tools === "boolean" ? caps.supports_tools : undefined;

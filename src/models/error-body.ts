@@ -1,7 +1,7 @@
 import { isObject } from "../core/json.ts";
 
 /** What an error's body says, whichever provider shaped it. */
-export interface ErrorBody {
+interface ErrorBody {
   /** The sentences meant for people. */
   message: string;
   /** The codes, types and other short fields, one `key=value` to a line. */

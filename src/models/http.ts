@@ -28,6 +28,8 @@ export interface Server {
   readonly identity: string;
   /** A URL under the base URL, keeping its query. */
   url(path: string): URL;
+  /** As `url`, for a server's own pages, which stand beside `/v1` and not under it. */
+  rootUrl(path: string): URL;
   /** Posts the body, or gets the URL if there is none. Resolves once a successful response begins. */
   send(url: URL, body: Buffer | undefined, signal: AbortSignal): Promise<Answer>;
 }
@@ -67,15 +69,14 @@ export function serverAt(base: URL, options: ServerOptions): Server {
   for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;
   const timeoutMs = Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS);
   const secrets = secretsOf(base, headers);
+  const prefix = base.pathname.replace(/\/+$/, "");
+  const urlAt = (pathname: string): URL => Object.assign(new URL(base), { pathname });
 
   return {
     secrets,
     identity: digest([base.href, ...secrets].join("\n")),
-    url(path) {
-      const url = new URL(base);
-      url.pathname = base.pathname.replace(/\/+$/, "") + path;
-      return url;
-    },
+    url: (path) => urlAt(prefix + path),
+    rootUrl: (path) => urlAt(prefix.replace(/\/v1$/, "") + path),
     async send(url, body, signal) {
       const lost = (error: unknown): unknown =>
         signal.aborted ? signal.reason : isTreadleError(error) ? error : unreachable(url, error);

@@ -12,8 +12,8 @@ export interface Card {
   template?: string;
 }
 
-export async function readCard(server: Server, url: URL, model: string, signal: AbortSignal): Promise<Card> {
-  const answer = await server.send(url, Buffer.from(JSON.stringify({ model })), signal);
+export async function readCard(server: Server, model: string, signal: AbortSignal): Promise<Card> {
+  const answer = await server.send(server.rootUrl("/api/show"), Buffer.from(JSON.stringify({ model })), signal);
   const shown = parseJson(await answer.text());
   if (!isObject(shown)) return {};
   const info = isObject(shown.model_info) ? shown.model_info : {};

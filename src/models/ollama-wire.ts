@@ -6,7 +6,7 @@ import { parseJson } from "./error-body.ts";
 import { cannotSend, readable, withToolFiles } from "./history.ts";
 import type { Answer } from "./http.ts";
 import { basicSchema } from "./schemas.ts";
-import { namesOf, type ToolNames } from "./tool-names.ts";
+import { namesOf, type ToolNames, type ToWire } from "./tool-names.ts";
 
 interface Chunk {
   message?: {
@@ -75,7 +75,7 @@ export async function readOllamaReply(answer: Answer, names: ToolNames, onDelta?
   };
 }
 
-function wireMessage(message: Message, toWire: (name: string) => string): object {
+function wireMessage(message: Message, toWire: ToWire): object {
   const { role } = message;
   if (role === "user") return userMessage(message.content.map(readable));
   const content = textOf(message.content);

@@ -51,7 +51,7 @@ export function ollama(options: OllamaOptions): Model {
 
   async function prepare({ signal }: { signal: AbortSignal }): Promise<ModelTraits> {
     try {
-      card = await readCard(server, server.url("/api/show"), model, signal);
+      card = await readCard(server, model, signal);
     } catch (error) {
       if (isMissing(error)) throw notPulled(model);
       // A gateway may pass on nothing but the chat.

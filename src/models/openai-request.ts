@@ -6,7 +6,7 @@ import type { Concession } from "./concessions.ts";
 import { askingForFormat, cannotSend, readable, withoutCalls, withToolFiles } from "./history.ts";
 import { memo } from "./memo.ts";
 import { basicSchema, strictSchema, toolSchema, withoutDialect } from "./schemas.ts";
-import { namesOf } from "./tool-names.ts";
+import { namesOf, type ToWire } from "./tool-names.ts";
 
 const signedMessages = messageEncoder((message, toWire) => wireMessage(message, toWire, true));
 const bareMessages = messageEncoder((message, toWire) => wireMessage(message, toWire, false));
@@ -60,7 +60,7 @@ function jsonMode(format: JsonSchema, conceded: ReadonlySet<Concession>): object
   return format.type === "object" && !conceded.has("json_object") ? { type: "json_object" } : undefined;
 }
 
-function wireMessage(message: Message, toWire: (name: string) => string, signed: boolean): object {
+function wireMessage(message: Message, toWire: ToWire, signed: boolean): object {
   const { role, content } = message;
   if (role === "user") return { role, content: userContent(content.map(readable)) };
   const text = textOf(content);

@@ -5,7 +5,7 @@ import { invalidOption } from "../core/options.ts";
 /** How long a server or a proxy may take to accept a connection. */
 export const CONNECT_TIMEOUT_MS = 10_000;
 
-export interface HttpRequestOptions {
+interface HttpRequestOptions {
   method: string;
   headers: Record<string, string>;
   signal?: AbortSignal;
@@ -66,7 +66,7 @@ export function proxyFor(url: URL, env: Environment = process.env): URL | undefi
 }
 
 /** The `user:password` of a URL, decoded. */
-export function credentialsOf(url: URL): string | undefined {
+function credentialsOf(url: URL): string | undefined {
   return url.username || url.password ? `${decoded(url.username)}:${decoded(url.password)}` : undefined;
 }
 

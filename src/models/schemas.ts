@@ -1,4 +1,5 @@
 import { isObject, type JsonSchema } from "../core/json.ts";
+import { followRef, listOf } from "../replies/keywords.ts";
 
 type Schema = Record<string, unknown>;
 
@@ -128,19 +129,12 @@ function resolved(node: unknown, root: JsonSchema): Schema {
   if (!isObject(node)) return {};
   const { $ref, ...rest } = node;
   if (typeof $ref !== "string" || !$ref.startsWith("#")) return node;
-  let target: unknown = root;
-  for (const step of $ref.split("/").slice(1)) {
-    target = (target as Schema | undefined)?.[step.replaceAll("~1", "/").replaceAll("~0", "~")];
-  }
+  const target = followRef($ref, root);
   return isObject(target) ? { ...target, ...rest } : rest;
 }
 
 function hasType(node: Schema, type: string): boolean {
   return node.type === type || listOf(node.type).includes(type);
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }
 
 function entriesOf(value: unknown): [string, unknown][] {

@@ -4,10 +4,12 @@ import { memo } from "./memo.ts";
 
 const MAX_LENGTH = 64;
 
+export type ToWire = (name: string) => string;
+
 /** Tool names as every provider accepts them, and the way back. */
 export interface ToolNames {
   /** The same function for all lists of tools without a clash, so it can key a cache. */
-  toWire(name: string): string;
+  toWire: ToWire;
   fromWire(name: string): string;
   isOffered(wireName: string): boolean;
 }

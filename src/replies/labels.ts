@@ -1,7 +1,7 @@
 import { matchAt } from "./text.ts";
 
 /** A label of the text protocol. `answer` is the short form of `finalanswer`, which counts only after a thought. */
-export type Label = "thought" | "action" | "actioninput" | "observation" | "finalanswer" | "answer";
+type Label = "thought" | "action" | "actioninput" | "observation" | "finalanswer" | "answer";
 
 const LABELS: readonly Label[] = ["thought", "actioninput", "action", "observation", "finalanswer", "answer"];
 const DECORATION = String.raw`(?:#{1,6} |[-*] |\d{1,2}\. )?([*_]{0,3})`;

@@ -1,5 +1,5 @@
 /** What the prose before a call says about it. The cues are English, with a few in Chinese. */
-export interface Lead {
+interface Lead {
   empty: boolean;
   /** Its last sentence runs on into the call. */
   open: boolean;

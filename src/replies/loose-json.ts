@@ -6,7 +6,7 @@ import { endOfLine, matchAt, skipSpace } from "./text.ts";
 export const MAX_DEPTH = 100;
 
 /** Why a value could not be read. `end` is how far the parser looked: going on from there keeps a search linear. */
-export interface Unparsed {
+interface Unparsed {
   problem: string;
   end: number;
 }

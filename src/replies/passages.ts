@@ -23,7 +23,7 @@ export interface Setting {
 }
 
 /** Calls that are shown to the user, not made. */
-export interface Quoted {
+interface Quoted {
   kind: "quoted";
   end: number;
 }

@@ -10,7 +10,7 @@ import { toolboxOf } from "./toolbox.ts";
 export type { ReadOptions };
 
 /** A call that may go to the tool pipeline. Its arguments are coerced but not validated, and its name may be unknown. */
-export interface ReadCall {
+interface ReadCall {
   name: string;
   args: JsonObject;
   providerId?: string;

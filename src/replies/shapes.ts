@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, type JsonSchema } from "../core/json.ts";
+import { followRef, listOf } from "./keywords.ts";
 
 /** One form that a schema allows, with references and unions worked out. */
 export interface Shape {
@@ -97,7 +98,7 @@ function flatten(schema: unknown, root: JsonSchema, seen: Map<unknown, JsonSchem
   if (known) return known;
   seen.set(schema, []);
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
-  const parts = typeof $ref === "string" ? [follow($ref, root), ...listOf(allOf)] : listOf(allOf);
+  const parts = typeof $ref === "string" ? [followRef($ref, root), ...listOf(allOf)] : listOf(allOf);
   let flat: JsonSchema[] = [own];
   for (const choices of [...parts.map((part) => [part]), listOf(anyOf), listOf(oneOf)]) {
     if (choices.length === 0) continue;
@@ -115,16 +116,6 @@ function merge(a: JsonSchema, b: JsonSchema): JsonSchema {
   return { ...a, ...b, required, ...(Object.keys(properties).length > 0 && { properties }) };
 }
 
-function follow(ref: string, root: JsonSchema): unknown {
-  if (ref !== "#" && !ref.startsWith("#/")) return undefined;
-  let target: unknown = root;
-  for (const step of ref.split("/").slice(1)) {
-    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
-    target = typeof target === "object" && target !== null ? Reflect.get(target, key) : undefined;
-  }
-  return target;
-}
-
 function typesOf(schema: JsonSchema, values: readonly unknown[] | undefined): string[] {
   if (schema.type !== undefined) return [schema.type].flat().map(String);
   if (values) return [...new Set(values.map(typeOf))];
@@ -133,10 +124,6 @@ function typesOf(schema: JsonSchema, values: readonly unknown[] | undefined): st
 
 function typeOf(value: unknown): string {
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }
 
 function recordOf(value: unknown): Record<string, unknown> {

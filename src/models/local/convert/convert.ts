@@ -15,7 +15,7 @@ import { ENCODINGS, type Encoding, type Quantisation } from "./quantise.ts";
 import { countOf, listTensors, type StoredTensor, valuesOf } from "./safetensors.ts";
 import { vocabularyMetadata } from "./vocabulary.ts";
 
-export interface Conversion {
+interface Conversion {
   name: string;
   /** Holds config.json and the tokenizer. */
   folder: string;

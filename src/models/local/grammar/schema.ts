@@ -1,4 +1,5 @@
 import { isObject, type JsonSchema } from "../../../core/json.ts";
+import { followRef, listOf } from "../../../replies/keywords.ts";
 import { integerPattern, numberPattern } from "./numbers.ts";
 import { literal, type Rules, repeated } from "./rules.ts";
 
@@ -71,7 +72,7 @@ function ruleOf(schema: unknown, scope: Scope): string {
 function patternOf(schema: JsonSchema, scope: Scope): string {
   const { nullable, allOf, anyOf, oneOf, ...own } = schema;
   if (nullable === true) return `${ruleOf({ ...schema, nullable: false }, scope)} | "null"`;
-  if (typeof schema.$ref === "string") return ruleOf(lookUp(schema.$ref, scope.root), scope);
+  if (typeof schema.$ref === "string") return ruleOf(followRef(schema.$ref, scope.root), scope);
   if ("const" in schema) return literal(JSON.stringify(schema.const));
   const values = listOf(schema.enum);
   if (values.length > 0) return values.map((value) => literal(JSON.stringify(value))).join(" | ");
@@ -146,25 +147,11 @@ function listPattern(item: string, min: number, max: number, { rules }: Scope): 
 /** One schema with the keywords, properties and required names of several. */
 function merged(parts: unknown[], { root }: Scope): JsonSchema {
   const schemas = parts
-    .map((part) => (isObject(part) && typeof part.$ref === "string" ? lookUp(part.$ref, root) : part))
+    .map((part) => (isObject(part) && typeof part.$ref === "string" ? followRef(part.$ref, root) : part))
     .filter(isObject);
   const whole: Record<string, unknown> = Object.assign({}, ...schemas);
   if (whole.properties) whole.properties = Object.assign({}, ...schemas.map(({ properties }) => properties));
   return { ...whole, required: schemas.flatMap(({ required }) => listOf(required)) };
-}
-
-function lookUp(reference: string, root: JsonSchema): unknown {
-  const [document, ...path] = reference.split("/");
-  let found: unknown = document === "#" ? root : undefined;
-  for (const step of path) {
-    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
-    found = typeof found === "object" && found !== null ? Reflect.get(found, key) : undefined;
-  }
-  return found;
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }
 
 function countOf(value: unknown, otherwise: number): number {
