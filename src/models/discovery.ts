@@ -1,4 +1,5 @@
 // Finds out what model stands behind an OpenAI-compatible server, whose protocol has no way to ask.
+import { codeOf } from "../core/errors.ts";
 import type { ModelTraits } from "../core/model.ts";
 import type { Server } from "./http.ts";
 import { readCard, traitsOfCard } from "./ollama-card.ts";
@@ -29,7 +30,7 @@ export function discoveryOf(server: Server, model: string, contextWindow: number
         if (traits.small === undefined) Object.assign(traits, traitsOfName(served));
         if (!fromOllama) return;
         if (found.size >= MAX_FOUND) found.clear();
-        if (!found.has(key)) found.set(key, askOllama(server, model));
+        if (!found.has(key)) found.set(key, askOllama(server, model, key));
         Object.assign(traits, await found.get(key));
       })();
       return learning;
@@ -42,11 +43,12 @@ function traitsOfName(name: unknown): ModelTraits {
   return parameters ? { small: isSmall(parameters) } : {};
 }
 
-async function askOllama(server: Server, model: string): Promise<ModelTraits> {
+async function askOllama(server: Server, model: string, key: string): Promise<ModelTraits> {
   try {
     return traitsOfCard(await readCard(server, model, AbortSignal.timeout(CARD_TIMEOUT_MS)), model);
-  } catch {
-    // A gateway may pass on nothing but the chat.
+  } catch (error) {
+    // A gateway may pass on nothing but the chat, and its refusal is kept. An outage is not.
+    if (codeOf(error) !== "bad_request" && codeOf(error) !== "bad_credentials") found.delete(key);
     return {};
   }
 }

@@ -18,11 +18,11 @@ export async function readCard(server: Server, model: string, signal: AbortSigna
   if (!isObject(shown)) return {};
   const info = isObject(shown.model_info) ? shown.model_info : {};
   const lengthKey = Object.keys(info).find((key) => /^[^.]+\.context_length$/.test(key)) ?? "";
-  const stated = isObject(shown.details) ? parametersIn(shown.details.parameter_size) : undefined;
+  const size = isObject(shown.details) ? shown.details.parameter_size : undefined;
   return {
     capabilities: Array.isArray(shown.capabilities) ? shown.capabilities : undefined,
     contextLength: Number(info[lengthKey]) || undefined,
-    parameters: Number(info["general.parameter_count"]) || stated,
+    parameters: Number(info["general.parameter_count"]) || Number(size) || parametersIn(size),
     template: typeof shown.template === "string" ? shown.template : undefined,
   };
 }

@@ -77,8 +77,8 @@ export async function readCompletion(answer: Answer, names: ToolNames, onDelta?:
     timed: false,
     first: undefined,
   };
-  const take = (chunk: Chunk): Promise<void> | undefined => {
-    const written = absorb(draft, chunk, names, answer);
+  const take = (chunk: Chunk, alone = false): Promise<void> | undefined => {
+    const written = absorb(draft, chunk, alone, names, answer);
     return onDelta && (written.text || written.reasoning) ? passOn(written, onDelta) : undefined;
   };
 
@@ -87,7 +87,7 @@ export async function readCompletion(answer: Answer, names: ToolNames, onDelta?:
   if (!draft.ended && rest.trim()) {
     const whole = parseJson(rest);
     const completion = Array.isArray(whole) ? whole[0] : whole;
-    if (isObject(completion)) await take(completion);
+    if (isObject(completion)) await take(completion, true);
     const start = rest.slice(0, 200).replace(/\s+/g, " ").trim();
     if (!draft.ended) throw answer.broken(`did not send a chat completion. Check baseURL. It sent: ${start}`);
   }
@@ -148,20 +148,22 @@ async function readEvents(
   return rest;
 }
 
-/** Adds a chunk to the draft, and returns what it wrote. */
-function absorb(draft: Draft, chunk: Chunk, names: ToolNames, answer: Answer): Written {
+/** Adds a chunk to the draft, and returns what it wrote. `alone` says that it is the whole response. */
+function absorb(draft: Draft, chunk: Chunk, alone: boolean, names: ToolNames, answer: Answer): Written {
   const choices = Array.isArray(chunk.choices) ? chunk.choices : [];
   const choice = choices.find((choice) => !choice?.index);
   const error = chunk.error || choice?.error;
   if (error || chunk.object === "error" || chunk.type === "error") throw answer.refusal(error || chunk);
   draft.usage = usageOf(chunk.usage ?? chunk.x_groq?.usage) ?? draft.usage;
-  draft.first ??= chunk;
+  // Azure opens a stream with a chunk whose model is blank.
+  if (!draft.first?.model) draft.first = chunk;
   draft.timed ||= isObject(chunk.timings);
   if (choice?.finish_reason) draft.finishReason = String(choice.finish_reason).toLowerCase();
-  const whole = !choice?.delta && isObject(choice?.message);
+  // Some servers send both: an empty delta beside a whole message, and the message so far beside each delta.
+  const whole = (alone || !choice?.delta) && isObject(choice?.message);
   draft.ended ||= whole || draft.finishReason !== "";
 
-  const message = choice?.delta ?? choice?.message ?? {};
+  const message = (whole ? choice?.message : choice?.delta) ?? {};
   const text = plainText(message.content) + plainText(message.refusal);
   const reasoning = plainText(message.reasoning_content || message.reasoning) || thinkingIn(message.content);
   draft.text += text;
@@ -234,6 +236,6 @@ function replyOf(draft: Draft, names: ToolNames): ModelReply {
     if (name || args) calls.push({ id: id || undefined, name: names.fromWire(name), arguments: args, meta });
   }
   const refused = draft.refused || /content_filter|safety|refusal|recitation|prohibited/.test(finishReason);
-  const finish = refused ? "refusal" : /length|max_tokens/.test(finishReason) ? "length" : "stop";
+  const finish = refused ? "refusal" : /length|max_tokens|context_window/.test(finishReason) ? "length" : "stop";
   return { content, calls, finish, usage };
 }

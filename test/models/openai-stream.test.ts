@@ -112,3 +112,19 @@ test("an abort in mid-stream gives its reason", async () => {
     "Enough",
   );
 });
+
+test("where a choice has a message and a delta, a whole reply is the message and a stream is the deltas", async () => {
+  const both = (message: string, delta: string, finish_reason?: string) => ({
+    choices: [{ message: { content: message }, delta: { content: delta }, finish_reason }],
+  });
+  for (const handler of [json(both("Hi", "", "stop")), sse(both("H", "H"), both("Hi", "i", "stop"))]) {
+    const model = await modelOf(handler);
+    expect((await model.generate(request())).content).toEqual([{ type: "text", text: "Hi" }]);
+    expect((await streamed(model)).content).toEqual([{ type: "text", text: "Hi" }]);
+  }
+});
+
+test("a reply that fills the context window is cut, not finished", async () => {
+  const model = await modelOf(sse(chunk({ content: "Hal" }, "model_context_window_exceeded")));
+  expect((await streamed(model)).finish).toBe("length");
+});
