@@ -11,6 +11,7 @@ export type Concession =
   | "stop"
   | "tool_choice"
   | "reasoning"
+  | "unsigned_calls"
   | "full_schemas"
   | "past_calls"
   | "json_schema"
@@ -28,6 +29,7 @@ const SIGNS: Readonly<Record<Concession, [RegExp, (request: ModelRequest) => unk
     /^(?!.*(missing|passed back))(?=.*(reasoning_(content|details)|extra_content|extra inputs))/i,
     ({ messages }) => messages.some(carriesMeta),
   ],
+  unsigned_calls: [/missing (a )?`?thought_signature/i, ({ messages }) => messages.some(hasCalls)],
   full_schemas: [/unknown name.*parameters|function_?declarations/i, ({ tools }) => tools.length],
   past_calls: [
     /toolConfig|`?tools=?`? param|after role 'tool'/i,

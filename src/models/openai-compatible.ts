@@ -33,6 +33,7 @@ const CONCESSIONS: readonly Concession[] = [
   "tool_choice",
   "full_schemas",
   "past_calls",
+  "unsigned_calls",
   "json_schema",
   "json_object",
   "stop",

@@ -8,8 +8,14 @@ import { memo } from "./memo.ts";
 import { basicSchema, strictSchema, toolSchema, withoutDialect } from "./schemas.ts";
 import { namesOf, type ToWire } from "./tool-names.ts";
 
+/** What Gemini takes in place of a signature, for a call that it did not make itself. */
+const NO_SIGNATURE = {
+  openaiCompatible: { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } },
+};
+
 const signedMessages = messageEncoder((message, toWire) => wireMessage(message, toWire, true));
 const bareMessages = messageEncoder((message, toWire) => wireMessage(message, toWire, false));
+const vouchedMessages = messageEncoder((message, toWire) => wireMessage(vouchedFor(message), toWire, true));
 const fullTools = toolEncoder(toolSchema);
 const basicTools = toolEncoder(basicSchema);
 
@@ -41,7 +47,8 @@ export function completionBody(
     ...sampling.extra,
   };
   const history = tools.length === 0 && conceded.has("past_calls") ? withoutCalls(request.messages) : request.messages;
-  const encode = (conceded.has("reasoning") ? bareMessages : signedMessages)(namesOf(tools).toWire);
+  const signed = conceded.has("unsigned_calls") ? vouchedMessages : signedMessages;
+  const encode = (conceded.has("reasoning") ? bareMessages : signed)(namesOf(tools).toWire);
   return chatBody(
     fields,
     unenforced ? askingForFormat(request.system, format) : request.system,
@@ -78,6 +85,14 @@ function wireMessage(message: Message, toWire: ToWire, signed: boolean): object 
     tool_calls: calls?.length ? calls : undefined,
     ...(signed && reasoningFields(content)),
   };
+}
+
+/** Gemini looks for a signature on the first call of each turn. */
+function vouchedFor(message: Message): Message {
+  if (message.role !== "assistant") return message;
+  const [first, ...rest] = message.calls ?? [];
+  if (!first || first.meta?.openaiCompatible) return message;
+  return { ...message, calls: [{ ...first, meta: NO_SIGNATURE }, ...rest] };
 }
 
 /** Reasoning goes back only in the fields that it came in. */

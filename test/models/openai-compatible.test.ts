@@ -65,6 +65,24 @@ test("reasoning and thought signatures go back as they came, unless the server r
   expect(JSON.stringify(sent(2))).not.toMatch(/reasoning_content|extra_content/);
 });
 
+test("when Gemini misses a signature, another model's calls get its placeholder and its own keep theirs", async () => {
+  const signed = (thought_signature: string) => ({ extra_content: { google: { thought_signature } } });
+  const { model, sent } = await setUp(
+    refuse("Function call is missing a thought_signature in functionCall parts."),
+    hi,
+  );
+  const call = { name: "t", arguments: {} };
+  const messages = [
+    ...historyAfter({ content: [], calls: [call] }),
+    ...historyAfter({ content: [], calls: [{ ...call, meta: { openaiCompatible: signed("sig") } }] }),
+  ];
+  await model.generate(request({ messages, tools: [tool("t")] }));
+  expect(sent(1).messages.flatMap((message: any) => message.tool_calls ?? [])).toMatchObject([
+    signed("skip_thought_signature_validator"),
+    signed("sig"),
+  ]);
+});
+
 test("tool names are fitted, kept distinct and mapped back", async () => {
   const tools = ["a.b", "a_b", "3d view", "x".repeat(70), "x".repeat(71), "天气", "时间"].map((name) => tool(name));
   const { model, sent } = await setUp((response, received) => {
