@@ -1,2 +1,2 @@
 export { type AiSdkModel, fromAiSdk, isAiSdkModel } from "./ai-sdk-model.ts";
-export { type HostedOptions, type HostedProvider, hosted } from "./hosted.ts";
+export { hosted } from "./hosted.ts";

@@ -39,7 +39,7 @@ const OVERFLOW = anyOf(
 const NO_QUOTA = anyOf(
   /insufficient[_ ](quota|credits?|balance|funds)|billing_(hard_limit|not_active|error)|payment required/,
   /credit balance|(out of|more|no remaining|all available) credits|(spend(ing)?|monthly|key) (limit|cap)/,
-  /reached your specified.{0,20} usage limits|credits are depleted|quotaId=.*PerDay/,
+  /reached your .{0,30}usage limits|spend_limit_reached|credits are depleted|quotaId=.*PerDay/,
 );
 const BAD_KEY = anyOf(
   /api_key_(invalid|expired)|invalid[_ ](x-)?api[_ -]?key|(incorrect|missing) api key|api key (is )?(not valid|expired|invalid|missing)/,

@@ -5,22 +5,27 @@ import { checkOptions, is, oneOf, type Rules } from "../core/options.ts";
 import { type AiSdkModel, fromAiSdk } from "./ai-sdk-model.ts";
 import { digest } from "./digest.ts";
 import { failure } from "./failures.ts";
+import { providerFetch } from "./fetch.ts";
 import { hidden, isHttpUrl } from "./http.ts";
-import { proxiedFetch } from "./proxied-fetch.ts";
 
-export type HostedProvider = "openai" | "anthropic" | "google";
+type HostedProvider = "openai" | "anthropic" | "google";
 
-export interface HostedOptions {
+interface HostedOptions {
   /** The default comes from the provider's usual variable. */
   apiKey?: string;
   /** A gateway that stands in for the provider. */
   baseURL?: string;
+  /** How long the provider may stay silent. The default is 30 minutes. */
+  timeoutMs?: number;
 }
 
 interface Provider {
   keyVariables: readonly string[];
   urlVariable: string;
-  load(model: string, settings: HostedOptions & { fetch: typeof fetch }): Promise<AiSdkModel>;
+  load(
+    model: string,
+    settings: { apiKey: string; baseURL: string | undefined; fetch: typeof fetch },
+  ): Promise<AiSdkModel>;
 }
 
 const PROVIDERS: Readonly<Record<HostedProvider, Provider>> = {
@@ -37,7 +42,11 @@ const PROVIDERS: Readonly<Record<HostedProvider, Provider>> = {
   anthropic: {
     keyVariables: ["ANTHROPIC_API_KEY"],
     urlVariable: "ANTHROPIC_BASE_URL",
-    load: async (model, settings) => (await import("@ai-sdk/anthropic")).createAnthropic(settings)(model),
+    async load(model, settings) {
+      // Gateways give their address as Anthropic's own clients take it, without the version that this package needs.
+      const baseURL = settings.baseURL?.replace(/(\/v1)?\/*$/, "/v1");
+      return (await import("@ai-sdk/anthropic")).createAnthropic({ ...settings, baseURL })(model);
+    },
   },
   google: {
     keyVariables: ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"],
@@ -46,7 +55,7 @@ const PROVIDERS: Readonly<Record<HostedProvider, Provider>> = {
   },
 };
 
-const RULES: Rules<HostedOptions> = { apiKey: is.text, baseURL: isHttpUrl };
+const RULES: Rules<HostedOptions> = { apiKey: is.text, baseURL: isHttpUrl, timeoutMs: is.positive };
 
 /** A model of OpenAI, Anthropic or Google. The provider's package and key are looked for on first use. */
 export function hosted(provider: HostedProvider, model: string, options: HostedOptions = {}): Model {
@@ -67,7 +76,7 @@ export function hosted(provider: HostedProvider, model: string, options: HostedO
     const apiKey = key();
     if (!apiKey) throw failure("bad_credentials", `${name} needs an API key. Set ${keyVariables[0]}.`);
     if (loaded?.apiKey !== apiKey) {
-      const settings = { apiKey, baseURL, fetch: proxiedFetch };
+      const settings = { apiKey, baseURL, fetch: providerFetch(options.timeoutMs) };
       loaded = {
         apiKey,
         model: fromAiSdk(await loadOptional(`@ai-sdk/${provider}`, name, () => load(model, settings))),

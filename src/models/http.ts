@@ -67,7 +67,7 @@ export function serverAt(base: URL, options: ServerOptions): Server {
   const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "treadle" };
   if (apiKey) headers.authorization = `Bearer ${apiKey}`;
   for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;
-  const timeoutMs = Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS);
+  const timeoutMs = silenceOf(options.timeoutMs);
   const secrets = secretsOf(base, headers);
   const prefix = base.pathname.replace(/\/+$/, "");
   const urlAt = (pathname: string): URL => Object.assign(new URL(base), { pathname });
@@ -78,8 +78,7 @@ export function serverAt(base: URL, options: ServerOptions): Server {
     url: (path) => urlAt(prefix + path),
     rootUrl: (path) => urlAt(prefix.replace(/\/v1$/, "") + path),
     async send(url, body, signal) {
-      const lost = (error: unknown): unknown =>
-        signal.aborted ? signal.reason : isTreadleError(error) ? error : unreachable(url, error);
+      const lost = (error: unknown): unknown => lostBy(error, url, signal);
       const refused = (response: ErrorResponse): TreadleError => hidden(failureOf(response, shown(url)), secrets);
       const response = await open(url, { headers, body, signal, timeoutMs }).catch((error) => {
         throw lost(error);
@@ -105,6 +104,16 @@ export function serverAt(base: URL, options: ServerOptions): Server {
   };
 }
 
+/** How long a server may stay silent, given the option. */
+export function silenceOf(timeoutMs = DEFAULT_TIMEOUT_MS): number {
+  return Math.min(timeoutMs, LONGEST_TIMER_MS);
+}
+
+/** What to throw for an error that broke a connection. */
+export function lostBy(error: unknown, url: URL, signal: AbortSignal): unknown {
+  return signal.aborted ? signal.reason : isTreadleError(error) ? error : unreachable(url, error);
+}
+
 /** Takes credentials out of a message, since servers quote them. Short ones are placeholders, and common words. */
 export function hidden(error: TreadleError, secrets: readonly string[]): TreadleError {
   let { message } = error;
@@ -126,7 +135,8 @@ interface Outgoing {
   timeoutMs: number;
 }
 
-function open(url: URL, outgoing: Outgoing, fresh = false): Promise<IncomingMessage> {
+/** Posts the body, or gets the URL if there is none. Resolves once any response begins. */
+export function open(url: URL, outgoing: Outgoing, fresh = false): Promise<IncomingMessage> {
   const { headers, body, signal, timeoutMs } = outgoing;
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();

@@ -1,6 +1,7 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createGoogleGenerativeAI } from "@ai-sdk/google";
 import { createOpenAI } from "@ai-sdk/openai";
+import { reactAgent } from "treadle";
 import { afterEach, expect, test, vi } from "vitest";
 import { fromAiSdk, hosted, isAiSdkModel } from "../../src/models/ai-sdk.ts";
 import {
@@ -193,4 +194,29 @@ test("a hosted model names its missing key, and uses it once it is set", async (
   vi.stubEnv("ANTHROPIC_API_KEY", "sk-ant-example");
   await model.generate(request());
   expect([requests[0]!.headers["x-api-key"], model.secrets]).toEqual(["sk-ant-example", ["sk-ant-example"]]);
+});
+
+test.each(["/gateway", "/gateway/", "/gateway/v1", "/gateway/v1/"])(
+  "ANTHROPIC_BASE_URL may end in %s",
+  async (path) => {
+    const { url, requests } = await serve(claude);
+    vi.stubEnv("ANTHROPIC_BASE_URL", url + path);
+    await reactAgent({ name: "asker", model: { model: "anthropic:claude-sonnet-4-5", apiKey: "k" } }).run("Hello");
+    expect(requests[0]!.url).toBe("/gateway/v1/messages");
+  },
+);
+
+test.each<[string, Handler]>([
+  ["before its response", () => {}],
+  ["in the middle of it", (response) => response.write("{")],
+])("a hosted model that falls silent %s times out", async (_when, handler) => {
+  const { url } = await serve(handler);
+  const model = {
+    model: "anthropic:claude-sonnet-4-5",
+    baseURL: url,
+    apiKey: "k",
+    timeoutMs: 200,
+    retry: { attempts: 1 },
+  };
+  expect(await reactAgent({ name: "asker", model }).run("Hello")).toMatchObject({ reason: { code: "unavailable" } });
 });

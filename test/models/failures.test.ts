@@ -76,6 +76,8 @@ test.each<[string, number | undefined, unknown]>([
     { status: "RESOURCE_EXHAUSTED", details: [{ quotaId: "RequestsPerDayPerModel" }, { retryDelay: "3s" }] },
   ],
   ["no_quota", 429, "Rate limit reached on tokens per day (TPD): Limit 100, Used 99, Requested 5. Try again in 2h3m"],
+  ["no_quota", 429, { type: "rate_limit_error", details: { error_code: "enforced_spend_limit_reached" } }],
+  ["no_quota", 400, "You have reached your specified workspace API usage limits."],
   ["no_quota", 402, "Insufficient Balance"],
   ["no_quota", undefined, { type: "insufficient_quota" }],
   ["rate_limited", 429, "Rate limit of 30,000 input tokens per minute. Reduce the prompt length or try later."],
@@ -121,6 +123,6 @@ test("an unreachable server is one line that names it, without credentials", asy
     message: `Cannot reach ${url}/v1/chat/completions: the connection was refused. Is the server running?`,
   });
   await expect(hosted("anthropic", "m", { baseURL: url, apiKey: "k" }).generate(request())).rejects.toThrow(
-    `Cannot reach ${url}/messages: the connection was refused.`,
+    `Cannot reach ${url}/v1/messages: the connection was refused.`,
   );
 });

@@ -1,0 +1,33 @@
+import type { IncomingMessage } from "node:http";
+import { lostBy, open, silenceOf } from "./http.ts";
+
+/**
+ * Enough of `fetch` for the provider packages. Node's own ignores the environment's proxy, and gives up on a model that
+ * thinks for five minutes.
+ */
+export function providerFetch(timeoutMs: number | undefined): typeof fetch {
+  return async (input, init) => {
+    const signal = init?.signal ?? new AbortController().signal;
+    const request = new Request(input, { ...init, signal: null });
+    const url = new URL(request.url);
+    const body = request.body ? Buffer.from(await request.arrayBuffer()) : undefined;
+    const outgoing = { headers: Object.fromEntries(request.headers), body, signal, timeoutMs: silenceOf(timeoutMs) };
+    const response = await open(url, outgoing).catch((error) => {
+      throw lostBy(error, url, signal);
+    });
+    const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
+    return new Response(streamOf(response), { status: response.statusCode, headers });
+  };
+}
+
+function streamOf(response: IncomingMessage): ReadableStream<Uint8Array> {
+  const chunks: AsyncIterator<Buffer> = response[Symbol.asyncIterator]();
+  return new ReadableStream({
+    async pull(controller) {
+      const next = await chunks.next();
+      if (next.done) controller.close();
+      else controller.enqueue(next.value);
+    },
+    cancel: () => void response.destroy(),
+  });
+}
