@@ -88,6 +88,13 @@ test.each(["is down", "refuses everything"])("a hub that %s leaves the ways forw
   });
 });
 
+test("a hub that limits requests says for how long, and what helps", async () => {
+  const { url } = await serve((_, response) => response.writeHead(429, { ratelimit: '"api";r=0;t=55' }).end());
+  vi.stubEnv("HF_ENDPOINT", url);
+  vi.stubEnv("HF_TOKEN", "");
+  await expect(resolved("acme/one")).rejects.toThrow("limiting requests for another 55 s; HF_TOKEN raises the limit");
+});
+
 test("another architecture is refused by name before its weights are fetched", async () => {
   const hub = await startHub({ "acme/gpt": tinyModel({ config: { architectures: ["GPT2LMHeadModel"] } }) });
   await expect(resolved("acme/gpt")).rejects.toMatchObject({

@@ -58,7 +58,12 @@ export async function openFile(
 function refusal(response: IncomingMessage, repository: string): Error {
   const status = response.statusCode ?? 0;
   response.destroy();
-  if (status >= 500 || status === 429 || status === 408) return new Error(`it answered ${status}`);
+  if (status === 429) {
+    const seconds = /\bt=(\d+)/.exec(String(response.headers.ratelimit))?.[1];
+    const advice = process.env.HF_TOKEN ? "" : "; HF_TOKEN raises the limit";
+    return new Error(`it is limiting requests${seconds ? ` for another ${seconds} s` : ""}${advice}`);
+  }
+  if (status >= 500 || status === 408) return new Error(`it answered ${status}`);
   const advice = process.env.HF_TOKEN
     ? "Check the name, and that HF_TOKEN gives access to it."
     : "Check the name. A private or gated model needs HF_TOKEN.";
