@@ -63,7 +63,9 @@ export const isHttpUrl: Rule = [
 export function serverAt(base: URL, options: ServerOptions): Server {
   const apiKey = options.apiKey?.trim();
   if (apiKey && !HEADER_VALUE.test(apiKey))
-    throw invalidOption("The API key holds a line break or another odd character.");
+    throw invalidOption(
+      '"apiKey" holds a line break or another character that no header can carry. Copy the key again.',
+    );
   const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "treadle" };
   if (apiKey) headers.authorization = `Bearer ${apiKey}`;
   for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;

@@ -11,7 +11,9 @@ import { ollamaBody, readOllamaReply } from "./ollama-wire.ts";
 import { estimateRequest } from "./tokens.ts";
 import { namesOf } from "./tool-names.ts";
 
+/** Which model Ollama runs, where, and how. */
 export interface OllamaOptions extends ServerOptions {
+  /** A model that has been pulled, such as "qwen3:8b". */
   model: string;
   /** The default is OLLAMA_HOST, or else port 11434 of this machine. */
   baseURL?: string;

@@ -10,9 +10,11 @@ import { readCompletion } from "./openai-reply.ts";
 import { completionBody } from "./openai-request.ts";
 import { namesOf } from "./tool-names.ts";
 
+/** Where an OpenAI-compatible server is, and which of its models to use. */
 export interface OpenAICompatibleOptions extends ServerOptions {
   /** The address before `/chat/completions`, which commonly ends in `/v1`. */
   baseURL: string;
+  /** The model's name on that server. */
   model: string;
   /** The tokens that one request and its reply may hold. */
   contextWindow?: number;

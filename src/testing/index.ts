@@ -1,1 +1,1 @@
-export { type Reply, type ScriptedModel, type ScriptedOptions, scriptedModel } from "./scripted-model.ts";
+export { type ScriptedModel, type ScriptedModelOptions, type ScriptedReply, scriptedModel } from "./scripted-model.ts";

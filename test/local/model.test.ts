@@ -41,7 +41,7 @@ function start(tiny: TinyModel, options?: LocalModelOptions, quantisation = "") 
 }
 
 test("options are checked by name, and nothing is read until the model is used", () => {
-  expect(() => localModel(undefined, { ctx: 1 } as any)).toThrow('localModel has no option "ctx"');
+  expect(() => localModel(undefined, { ctx: 1 } as any)).toThrow('localModel() has no option "ctx"');
   expect(() => localModel(undefined, { threads: 0 })).toThrow('"threads" must be a whole number above 0');
   expect([localModel().name, localModel("./missing.gguf").name]).toEqual(["local", "local:./missing.gguf"]);
 });

@@ -1,4 +1,5 @@
 import { ollama, openaiCompatible } from "treadle";
+import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
 import { chunk, completion, context, json, request, serve, sse, streamed } from "./support.ts";
 
@@ -49,4 +50,9 @@ test("Ollama behind /v1 is asked about a model once, and again only after an out
   expect(await learnt(`${url}/v1`, "mine")).toEqual({ small: true, tools: "tags" });
   expect(await learnt(`${url}/v1`, "mine")).toEqual({ small: true, tools: "tags" });
   expect(requests.filter((each) => each.url === "/api/show")).toHaveLength(2);
+});
+
+test("a scripted model can claim every trait", async () => {
+  const traits = { contextWindow: 4096, tools: "tags", small: true } as const;
+  expect(await scriptedModel([], traits).prepare!(context())).toEqual(traits);
 });

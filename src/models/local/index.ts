@@ -11,9 +11,9 @@ export type { LocalModelOptions };
  */
 export function localModel(source?: string, options: LocalModelOptions = {}): Model {
   if (source !== undefined && (typeof source !== "string" || source === "")) {
-    throw invalidOption("localModel takes a hub repository, a GGUF file or a folder, or undefined for the default.");
+    throw invalidOption("localModel() takes a hub repository, a GGUF file or a folder, or undefined for the default.");
   }
-  checkOptions("localModel", options, LOCAL_MODEL_RULES);
+  checkOptions("localModel()", options, LOCAL_MODEL_RULES);
   const session = new Session(source, { ...options });
   return {
     name: source === undefined ? "local" : `local:${source}`,
