@@ -28,6 +28,8 @@ export interface Server {
   readonly identity: string;
   /** A URL under the base URL, keeping its query. */
   url(path: string): URL;
+  /** As `url`, for a server's own pages, which stand beside `/v1` and not under it. */
+  rootUrl(path: string): URL;
   /** Posts the body, or gets the URL if there is none. Resolves once a successful response begins. */
   send(url: URL, body: Buffer | undefined, signal: AbortSignal): Promise<Answer>;
 }
@@ -61,24 +63,24 @@ export const isHttpUrl: Rule = [
 export function serverAt(base: URL, options: ServerOptions): Server {
   const apiKey = options.apiKey?.trim();
   if (apiKey && !HEADER_VALUE.test(apiKey))
-    throw invalidOption("The API key holds a line break or another odd character.");
+    throw invalidOption(
+      '"apiKey" holds a line break or another character that no header can carry. Copy the key again.',
+    );
   const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "treadle" };
   if (apiKey) headers.authorization = `Bearer ${apiKey}`;
   for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;
-  const timeoutMs = Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS);
+  const timeoutMs = silenceOf(options.timeoutMs);
   const secrets = secretsOf(base, headers);
+  const prefix = base.pathname.replace(/\/+$/, "");
+  const urlAt = (pathname: string): URL => Object.assign(new URL(base), { pathname });
 
   return {
     secrets,
     identity: digest([base.href, ...secrets].join("\n")),
-    url(path) {
-      const url = new URL(base);
-      url.pathname = base.pathname.replace(/\/+$/, "") + path;
-      return url;
-    },
+    url: (path) => urlAt(prefix + path),
+    rootUrl: (path) => urlAt(prefix.replace(/\/v1$/, "") + path),
     async send(url, body, signal) {
-      const lost = (error: unknown): unknown =>
-        signal.aborted ? signal.reason : isTreadleError(error) ? error : unreachable(url, error);
+      const lost = (error: unknown): unknown => lostBy(error, url, signal);
       const refused = (response: ErrorResponse): TreadleError => hidden(failureOf(response, shown(url)), secrets);
       const response = await open(url, { headers, body, signal, timeoutMs }).catch((error) => {
         throw lost(error);
@@ -104,6 +106,16 @@ export function serverAt(base: URL, options: ServerOptions): Server {
   };
 }
 
+/** How long a server may stay silent, given the option. */
+export function silenceOf(timeoutMs = DEFAULT_TIMEOUT_MS): number {
+  return Math.min(timeoutMs, LONGEST_TIMER_MS);
+}
+
+/** What to throw for an error that broke a connection. */
+export function lostBy(error: unknown, url: URL, signal: AbortSignal): unknown {
+  return signal.aborted ? signal.reason : isTreadleError(error) ? error : unreachable(url, error);
+}
+
 /** Takes credentials out of a message, since servers quote them. Short ones are placeholders, and common words. */
 export function hidden(error: TreadleError, secrets: readonly string[]): TreadleError {
   let { message } = error;
@@ -125,7 +137,8 @@ interface Outgoing {
   timeoutMs: number;
 }
 
-function open(url: URL, outgoing: Outgoing, fresh = false): Promise<IncomingMessage> {
+/** Posts the body, or gets the URL if there is none. Resolves once any response begins. */
+export function open(url: URL, outgoing: Outgoing, fresh = false): Promise<IncomingMessage> {
   const { headers, body, signal, timeoutMs } = outgoing;
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();

@@ -12,17 +12,17 @@ export interface Card {
   template?: string;
 }
 
-export async function readCard(server: Server, url: URL, model: string, signal: AbortSignal): Promise<Card> {
-  const answer = await server.send(url, Buffer.from(JSON.stringify({ model })), signal);
+export async function readCard(server: Server, model: string, signal: AbortSignal): Promise<Card> {
+  const answer = await server.send(server.rootUrl("/api/show"), Buffer.from(JSON.stringify({ model })), signal);
   const shown = parseJson(await answer.text());
   if (!isObject(shown)) return {};
   const info = isObject(shown.model_info) ? shown.model_info : {};
   const lengthKey = Object.keys(info).find((key) => /^[^.]+\.context_length$/.test(key)) ?? "";
-  const stated = isObject(shown.details) ? parametersIn(shown.details.parameter_size) : undefined;
+  const size = isObject(shown.details) ? shown.details.parameter_size : undefined;
   return {
     capabilities: Array.isArray(shown.capabilities) ? shown.capabilities : undefined,
     contextLength: Number(info[lengthKey]) || undefined,
-    parameters: Number(info["general.parameter_count"]) || stated,
+    parameters: Number(info["general.parameter_count"]) || Number(size) || parametersIn(size),
     template: typeof shown.template === "string" ? shown.template : undefined,
   };
 }
