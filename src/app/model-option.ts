@@ -173,6 +173,7 @@ function built(text: string, server: Server): Model {
     process.env.OLLAMA_HOST,
     process.env.OPENAI_BASE_URL,
     process.env.ANTHROPIC_BASE_URL,
+    process.env.GOOGLE_GENERATIVE_AI_BASE_URL,
   ]);
   const model = models.get(key)?.deref() ?? build(text, server);
   models.set(key, new WeakRef(model));

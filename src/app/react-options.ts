@@ -28,7 +28,7 @@ export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined>
   protocol?: "native" | "text";
   /** `required` makes the model call a tool in the first round, where the back end can. */
   toolChoice?: "auto" | "required";
-  /** Whether the model gets the help that a small one needs. By default it does if it is known to be under 4B. */
+  /** Whether the model gets the help that a small one needs. By default it does if it is known to be small. */
   smallModel?: boolean;
   sampling?: Sampling;
   retry?: RetryOptions;

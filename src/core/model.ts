@@ -118,7 +118,7 @@ export interface ModelTraits {
   contextWindow?: number;
   /** False if the model cannot be offered tools natively. `tags` if it does better with `<tool_call>` lists in the prompt. */
   tools?: boolean | "tags";
-  /** True for a model of under four billion parameters, which gets the help that docs/small-models.md describes. */
+  /** True for a model of under 3.7 billion parameters, which gets the help that docs/small-models.md describes. */
   small?: boolean;
 }
 

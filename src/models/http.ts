@@ -31,7 +31,7 @@ export interface Server {
   /** As `url`, for a server's own pages, which stand beside `/v1` and not under it. */
   rootUrl(path: string): URL;
   /** Posts the body, or gets the URL if there is none. Resolves once a successful response begins. */
-  send(url: URL, body: Buffer | undefined, signal: AbortSignal): Promise<Answer>;
+  send(url: URL, body: string | undefined, signal: AbortSignal): Promise<Answer>;
 }
 
 /** A successful response. Read it with one of `text` and `lines`. */
@@ -132,7 +132,7 @@ function secretsOf(base: URL, headers: Record<string, string>): string[] {
 
 interface Outgoing {
   headers: Record<string, string>;
-  body: Buffer | undefined;
+  body: string | undefined;
   signal: AbortSignal;
   timeoutMs: number;
 }

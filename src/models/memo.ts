@@ -1,5 +1,7 @@
 /** Computes a function once for each object, for as long as that object lives. */
-export function memo<Key extends object, Value extends object>(compute: (key: Key) => Value): (key: Key) => Value {
+export function memo<Key extends object, Value extends object | string>(
+  compute: (key: Key) => Value,
+): (key: Key) => Value {
   const values = new WeakMap<Key, Value>();
   return (key) => {
     let value = values.get(key);

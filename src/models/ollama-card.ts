@@ -13,7 +13,7 @@ export interface Card {
 }
 
 export async function readCard(server: Server, model: string, signal: AbortSignal): Promise<Card> {
-  const answer = await server.send(server.rootUrl("/api/show"), Buffer.from(JSON.stringify({ model })), signal);
+  const answer = await server.send(server.rootUrl("/api/show"), JSON.stringify({ model }), signal);
   const shown = parseJson(await answer.text());
   if (!isObject(shown)) return {};
   const info = isObject(shown.model_info) ? shown.model_info : {};

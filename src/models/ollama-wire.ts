@@ -25,7 +25,7 @@ const encodeMessage = messageEncoder(wireMessage);
 const encodeTools = toolEncoder(basicSchema);
 
 /** The body of a request to /api/chat. */
-export function ollamaBody(fields: object, { system, messages, tools }: ModelRequest): Buffer {
+export function ollamaBody(fields: object, { system, messages, tools }: ModelRequest): string {
   return chatBody(
     fields,
     system,

@@ -25,7 +25,7 @@ export function completionBody(
   request: ModelRequest,
   stream: boolean,
   conceded: ReadonlySet<Concession>,
-): Buffer {
+): string {
   const { tools, sampling, format } = request;
   const unenforced = format && conceded.has("json_schema");
   const fields = {

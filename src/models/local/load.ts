@@ -52,7 +52,7 @@ export async function load(
       createSignal: context.signal,
     });
     const contextWindow = Math.min(memory.contextSize, options.contextSize ?? model.trainContextSize);
-    const small = !chat.hasOwnTools || isSmall(model.fileInsights.totalParameters);
+    const small = isSmall(model.fileInsights.totalParameters);
     const device =
       model.gpuLayers > 0 ? `the GPU (${llama.gpu})` : `the CPU (${threads} thread${threads > 1 ? "s" : ""})`;
     context.notify({ text: `Loaded on ${device}, with a context of ${contextWindow} tokens.` });

@@ -20,7 +20,6 @@ export interface ChatSettings {
 
 export interface ChatFormat {
   syntax: CallSyntax;
-  hasOwnTools: boolean;
   /** The prompt, in pieces that must be tokenised apart: a special token in someone's text is cut in two. */
   prompt(request: Conversation, thinking: boolean): string[];
 }
@@ -59,7 +58,7 @@ export function chatFormat(settings: ChatSettings): ChatFormat {
       throw new TreadleError("bad_request", message, { cause });
     }
   }
-  return { syntax: ownSyntax ?? TOOL_TAGS, hasOwnTools: ownSyntax !== undefined, prompt };
+  return { syntax: ownSyntax ?? TOOL_TAGS, prompt };
 }
 
 function rendererOf({ template: source, bos, eos }: ChatSettings): Render {
