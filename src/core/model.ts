@@ -47,14 +47,23 @@ export interface ToolSpec {
 
 /** Options that shape a reply. Those left out keep the back end's defaults. */
 export interface Sampling {
+  /** How random the reply is. At 0 the likeliest token is taken. */
   temperature?: number;
+  /** Chooses only among the likeliest tokens that add up to this probability. */
   topP?: number;
+  /** Chooses only among so many of the likeliest tokens. */
   topK?: number;
+  /** The most tokens in a reply. */
   maxTokens?: number;
+  /** Discourages a token by how often it has occurred. */
   frequencyPenalty?: number;
+  /** Discourages a token that has occurred at all. */
   presencePenalty?: number;
+  /** How much the model thinks first, such as "none", "low" or "high". */
   reasoningEffort?: string;
+  /** Makes replies repeatable, where the back end can. */
   seed?: number;
+  /** Texts that end the reply. */
   stop?: string[];
   /** Passed to the provider as they are. */
   extra?: JsonObject;

@@ -31,9 +31,11 @@ export interface Price {
 
 /** The most that a run or a job may spend, over all its resumes and child runs. */
 export interface Budget {
+  /** Input and output together. */
   tokens?: number;
   /** In the currency of your prices. */
   cost?: number;
+  /** Calls that start. */
   toolCalls?: number;
   /** Time spent working. Waiting for a person does not count. */
   activeMs?: number;

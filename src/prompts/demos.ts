@@ -14,10 +14,13 @@ export interface Step {
 
 /** A worked example. */
 export interface Demo<Input = unknown, Output = unknown> {
+  /** As it would be given to a run. */
   input: Input;
+  /** The calls that led to the output. */
   steps?: readonly Step[];
   /** How the output was worked out. It is shown just before it. */
   reasoning?: string;
+  /** The right answer. */
   output: Output;
 }
 
