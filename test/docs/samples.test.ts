@@ -1,0 +1,123 @@
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
+import ts from "typescript";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { folderWith } from "../support/folders.ts";
+import { ROOT } from "../support/processes.ts";
+import { codesIn } from "./codes.ts";
+import { ENTRIES, writeModules } from "./modules.ts";
+import { read } from "./pages.ts";
+
+vi.mock("../../src/models/local/index.ts", async (original) => ({
+  ...(await original<object>()),
+  localModel: (await import("./stand-in.ts")).standIn,
+}));
+vi.mock("../../src/models/ollama.ts", async (original) => ({
+  ...(await original<object>()),
+  ollama: (await import("./stand-in.ts")).standIn,
+}));
+
+// Inside the repository, so that the samples find its packages.
+mkdirSync(`${ROOT}.treadle`, { recursive: true });
+const folder = mkdtempSync(`${ROOT}.treadle/samples-`);
+afterAll(() => rmSync(folder, { recursive: true, force: true }));
+const modules = writeModules(folder);
+
+// A declaration of `Register` holds for a whole program, so a page with one is checked apart, on the same parsed files.
+const apart = new Set(modules.filter(({ code }) => code.includes("declare module")).map(({ page }) => page));
+let program: ts.Program;
+let programs: ts.Program[];
+
+beforeAll(() => {
+  const { options } = ts.convertCompilerOptionsFromJson(
+    JSON.parse(read("tsconfig.json")).compilerOptions,
+    ROOT,
+    `${ROOT}tsconfig.json`,
+  );
+  Object.assign(options, {
+    pathsBasePath: ROOT,
+    rewriteRelativeImportExtensions: false,
+    allowImportingTsExtensions: true,
+  });
+  const host = ts.createCompilerHost(options, true);
+  host.jsDocParsingMode = ts.JSDocParsingMode.ParseNone;
+  const pathsOf = (wanted: (page: string) => boolean) =>
+    modules.filter(({ page }) => wanted(page)).map(({ path }) => path);
+  program = ts.createProgram(
+    [...ENTRIES.map((entry) => ROOT + entry), `${ROOT}src/cli/main.ts`, ...pathsOf((page) => !apart.has(page))],
+    options,
+    host,
+  );
+  const reusing: ts.CompilerHost = {
+    ...host,
+    getSourceFile: (path, ...rest) => program.getSourceFile(path) ?? host.getSourceFile(path, ...rest),
+  };
+  programs = [
+    program,
+    ...[...apart].map((own) =>
+      ts.createProgram(
+        pathsOf((page) => page === own),
+        options,
+        reusing,
+      ),
+    ),
+  ];
+}, 120_000);
+
+test("every TypeScript sample compiles", () => {
+  const faults = programs.flatMap((each) =>
+    each
+      .getSourceFiles()
+      .filter(({ fileName }) => fileName.startsWith(folder) || fileName.startsWith(`${ROOT}test/`))
+      .flatMap((file) => [...each.getSyntacticDiagnostics(file), ...each.getSemanticDiagnostics(file)])
+      .map(({ file, start, messageText }) => {
+        const { page = file!.fileName, line = 0 } = modules.find(({ path }) => path === file!.fileName) ?? {};
+        const at = line + file!.getLineAndCharacterOfPosition(start!).line + 1;
+        return `${page}:${at} ${ts.flattenDiagnosticMessageText(messageText, " ")}`;
+      }),
+  );
+  expect(faults).toEqual([]);
+});
+
+test.each(modules.filter(({ runs }) => runs))("the sample at $page line $line runs", async ({ path }) => {
+  const connect = vi.spyOn(Socket.prototype, "connect").mockImplementation(() => {
+    throw new Error("A sample that is run may open no connection.");
+  });
+  for (const method of ["log", "dir"] as const) vi.spyOn(console, method).mockImplementation(() => {});
+  process.chdir(folderWith({ "notes/todo.md": "Call Ada.", "handbook/refunds.md": "Refunds take ten days." }));
+  onTestFinished(() => {
+    process.chdir(ROOT);
+    vi.restoreAllMocks();
+  });
+  const { result } = await import(path);
+  expect(result?.reason).toBeUndefined();
+  expect(connect).not.toHaveBeenCalled();
+});
+
+test("every exported name has a doc comment", () => {
+  const checker = program.getTypeChecker();
+  const hasComment = (node: ts.Node) => {
+    const statement = ts.findAncestor(node, ({ parent }) => ts.isSourceFile(parent))!;
+    return statement.getFullText().slice(0, statement.getLeadingTriviaWidth()).includes("/**");
+  };
+  const bare = ENTRIES.flatMap((entry) =>
+    checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(ROOT + entry)!)!),
+  )
+    .map((symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol))
+    .filter(({ declarations }) => !declarations?.some(hasComment))
+    .map(({ name, declarations }) => `${declarations?.[0]?.getSourceFile().fileName.slice(ROOT.length)} ${name}`);
+  expect(bare).toEqual([]);
+});
+
+test("docs/errors.md lists every code that the source can give, and no other", () => {
+  const files = program.getSourceFiles().filter(({ fileName }) => fileName.startsWith(`${ROOT}src/`));
+  const given = codesIn(files);
+  const firstCells = read("docs/errors.md")
+    .match(/^\| `[^|]*/gm)!
+    .join();
+  const listed = Array.from(firstCells.matchAll(/`(\w+)`/g), ([, code]) => code!);
+  expect({
+    unlisted: [...given].filter((code) => !listed.includes(code)),
+    notFound: listed.filter((code) => !given.has(code)),
+  }).toEqual({ unlisted: [], notFound: [] });
+});
