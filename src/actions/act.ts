@@ -15,6 +15,7 @@ import { storedRequest } from "./requests.ts";
 import type { Sent } from "./state.ts";
 
 class InvalidInput extends Error {}
+class TooManyEvents extends Error {}
 
 /** Thrown by an action to fail its run with a reason of its own. */
 export class RunFailure extends Error {
@@ -76,8 +77,6 @@ export async function act(stage: Stage, index: number, name: string, action: Act
   for (const memory of memories) memory.save();
   io.record({ type: "acted", sent: outbox.map(({ sent }) => sent) });
 }
-
-class TooManyEvents extends Error {}
 
 function reasonFor({ cast, supplies }: Stage, name: string, error: unknown): Reason {
   const said = clip(supplies.scrub(messageOf(error)), 4000);

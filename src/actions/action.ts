@@ -4,6 +4,7 @@ import { type EventType, isEventType } from "./event.ts";
 
 /** What an action is given besides its event's data. */
 export interface ActionContext extends RunContext {
+  /** The event that is being handled. */
   event: { id: string; type: string };
   /** Returns the event's id. It is sent when the action returns, together with the action's memory changes. */
   send<Sent>(type: EventType<unknown, Sent>, data: NoInfer<Sent>): string;

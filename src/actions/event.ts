@@ -42,18 +42,28 @@ export function checkerFor(type: EventType): Checker | undefined {
 }
 
 /** The options of a ReAct agent that a chat request may set. */
-export interface ChatOptions {
+interface ChatOptions {
+  /** Such as the temperature. */
   sampling?: Sampling;
+  /** `text` is for models without function calling. */
   protocol?: "native" | "text";
+  /** `required` makes the model call a tool in the first round. */
   toolChoice?: "auto" | "required";
+  /** `long` goes on in windows for as long as it progresses. */
   mode?: "short" | "long";
+  /** Rounds of tool calls before `onLimit`. */
   maxIterations?: number;
   /** The default here is `error`, which is answered by a failure. */
   onLimit?: "pause" | "error" | "stop" | "finalize";
+  /** Rounds between checkpoints in long mode. */
   internalWindow?: number;
+  /** Windows in a row without progress before a pause. */
   noProgressWindows?: number;
+  /** Windows in a row of partial progress before a pause. */
   partialWindowLimit?: number;
+  /** Unreadable checkpoint verdicts in a row before a pause. */
   checkpointParseFailureLimit?: number;
+  /** Has the model judge whether the task is done. */
   llmEvaluation?: boolean;
 }
 
@@ -65,12 +75,15 @@ export interface ChatRequest extends ChatOptions {
   model?: string | JsonObject;
   /** The name of a prompt, which `input` fills. */
   prompt?: string;
+  /** The user's message, or what fills the prompt. */
   input?: unknown;
+  /** The system message. */
   instructions?: string;
   /** Without `input`, the last of them is the user's message. */
   messages?: readonly PromptMessage[];
   /** Tools of the agent or the runtime, besides those of the model's set-up. */
   tools?: readonly string[];
+  /** Types the answer. It is stored, and so is enforced in its JSON Schema form. */
   output?: Schema;
   /** Comes back with the response. */
   tag?: unknown;
@@ -79,18 +92,22 @@ export interface ChatRequest extends ChatOptions {
 }
 
 interface AboutChat {
+  /** What `ctx.send` returned for the request. */
   requestId: string;
   tag?: Json;
+  /** The chat's own run. */
   runId: string;
   iterations: number;
   usage: Usage;
   trace?: TraceTurn[];
 }
 
+/** The answer to a chat request. */
 export interface ChatResponse extends AboutChat {
   output: Json;
 }
 
+/** A chat request that was not answered. The run fails if no action listens to it. */
 export interface ChatFailure extends AboutChat {
   reason: Reason;
   /** What a chat that was stopped had to say. */
@@ -99,13 +116,17 @@ export interface ChatFailure extends AboutChat {
 
 /** Runs tools, with no model involved. */
 export interface ToolRequest {
+  /** Tools of the agent or the runtime. Reads overlap, and writes go in order. */
   calls: readonly { name: string; args?: Record<string, unknown> }[];
+  /** Comes back with the response. */
   tag?: unknown;
   /** Set when this only tells of calls that a chat made, to the id of its request. */
   readonly chatId?: string;
 }
 
+/** How the calls of a tool request ended. */
 export interface ToolResponse {
+  /** What `ctx.send` returned for the request. */
   requestId: string;
   tag?: Json;
   chatId?: string;

@@ -22,6 +22,7 @@ import { type CallOptions, checkAll } from "./run-options.ts";
 import { agentOf } from "./standalone.ts";
 import { flattenTools, nameOf, resolveTools } from "./tool-option.ts";
 
+/** The options of `actionAgent()`. */
 export interface ActionAgentOptions<In = Schema | EventType | undefined, Out = Schema | EventType | undefined>
   extends CommonOptions {
   /** A schema, or an event type that has one. */

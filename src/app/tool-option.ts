@@ -8,14 +8,14 @@ import { Tools } from "../tools/tools.ts";
 import type { Library } from "./library.ts";
 
 /** Tools under their names. This is how the AI SDK's are given. */
-export type ToolSet = Readonly<Record<string, Tool | AiSdkTool>>;
+type ToolSet = Readonly<Record<string, Tool | AiSdkTool>>;
 
 /** A tool, a source of tools, the name of a resource, or several of them. */
 export type ToolItem = Tool | ToolSource | string | ToolSet | readonly (Tool | ToolSource | string)[];
 
 export type ToolOption = readonly ToolItem[] | ToolSet;
 
-export type Named = Tool | ToolSource | string;
+type Named = Tool | ToolSource | string;
 
 export const nameOf = (item: Named): string => (typeof item === "string" ? item : item.name);
 

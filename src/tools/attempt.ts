@@ -4,17 +4,13 @@ import type { Call } from "./calls.ts";
 import { CallContext, type Notes } from "./context.ts";
 import type { Setting } from "./setting.ts";
 
-export const DEFAULT_TIMEOUT_MS = 120_000;
+const DEFAULT_TIMEOUT_MS = 120_000;
 /** How long a cancelled write is given to say how it ended. */
 const GRACE_MS = 1000;
 
 type Cut = { kind: "timed_out"; afterMs: number } | { kind: "cancelled" };
 
-export type Attempt = { notes: Notes } & (
-  | Cut
-  | { kind: "returned"; value: unknown }
-  | { kind: "threw"; error: unknown }
-);
+type Attempt = { notes: Notes } & (Cut | { kind: "returned"; value: unknown } | { kind: "threw"; error: unknown });
 
 /** Calls one of a tool's functions with its context, under its timeout. */
 export function attempt(

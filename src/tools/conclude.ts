@@ -11,7 +11,7 @@ import { askAbout } from "./review.ts";
 import { failure, type Setting } from "./setting.ts";
 
 /** The characters of one result that are stored. */
-export const MAX_STORED_LENGTH = 1_000_000;
+const MAX_STORED_LENGTH = 1_000_000;
 
 /** Turns what a tool returned into its observation, or holds it for a person. */
 export async function conclude(

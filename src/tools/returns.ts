@@ -9,7 +9,7 @@ export interface ToolReturn {
   readonly [MARK]: { result: unknown; review?: ReviewOptions; files?: FilePart[] };
 }
 
-export interface ReviewOptions {
+interface ReviewOptions {
   /** What the person is asked. */
   message?: string;
   /** Denies the result if nobody has decided after so long. */
@@ -18,9 +18,11 @@ export interface ReviewOptions {
 
 /** An image, a PDF or a text file for the model. */
 export interface FileInput {
+  /** Such as `image/png`. */
   mediaType: string;
   /** The bytes, or their base64. */
   data: Uint8Array | string;
+  /** The file's name, for the model. */
   name?: string;
 }
 

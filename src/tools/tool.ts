@@ -5,8 +5,10 @@ import { checkOptions, either, invalidOption, is, oneOf, type Rules } from "../c
 import { type Checker, checkerOf, type Infer, type Schema } from "../core/schema.ts";
 import type { Awaitable, Tool, ToolContext, ToolPolicy, ToolSource } from "../core/tool.ts";
 
+/** The options of `tool()`. */
 export interface ToolOptions<Input extends Schema, Returns, Secret extends string>
   extends ToolPolicy<Infer<Input, JsonObject>, Secret> {
+  /** What the model calls it by. */
   name: string;
   /** Tells the model what the tool is for. */
   description?: string;
@@ -68,7 +70,7 @@ export function isToolSource(value: unknown): value is ToolSource {
 }
 
 /** What is worked out once about a tool. */
-export interface ToolShape {
+interface ToolShape {
   spec: ToolSpec;
   input: Checker;
   /** Changes when an approval given for the tool should no longer hold. */

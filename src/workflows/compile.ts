@@ -4,7 +4,7 @@ import { type Action, type ActionContext, on } from "../actions/action.ts";
 import { type EventType, event, events } from "../actions/event.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Json, JsonObject, JsonSchema } from "../core/json.ts";
-import { type Flow, type Node, predecessorsOf, successorsOf } from "./document.ts";
+import { type Flow, isUsed, type Node, predecessorsOf, successorsOf } from "./document.ts";
 import { gather } from "./gather.ts";
 import { settledEvent } from "./graph.ts";
 import type { NodeType, Outcome } from "./node-type.ts";
@@ -68,8 +68,7 @@ async function settle(flow: Flow, node: Node, outcome: Outcome | undefined, ctx:
     throw new RunFailure({ code: "node_failed", message, detail: { node: node.id, cause: failure.code } });
   }
   if (outcome) {
-    const isWanted = (port: string): boolean =>
-      node.type === output || node.outgoing.some(({ from }) => from.port === port);
+    const isWanted = (port: string): boolean => node.type === output || isUsed(node, port);
     const values = Object.entries(failure ? { ...outcome.values, error: failure.message } : outcome.values);
     ctx.runMemory.set(`values:${node.id}`, Object.fromEntries(values.filter(([port]) => isWanted(port))));
   }

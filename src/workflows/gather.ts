@@ -5,7 +5,7 @@ import { converted, type Port, problemWith } from "./ports.ts";
 import { slotsOf } from "./wiring.ts";
 
 /** What each node that has finished gave, by its ports. */
-export type Given = ReadonlyMap<Node, JsonObject>;
+type Given = ReadonlyMap<Node, JsonObject>;
 
 /** The values of a node's inputs, or `undefined` if it is to be skipped. Throws if a value does not fit. */
 export function gather(node: Node, given: Given): JsonObject | undefined {

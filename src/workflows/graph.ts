@@ -9,7 +9,7 @@ import type { Ports } from "./ports.ts";
 
 export type NodeState = "pending" | "running" | "waiting" | "completed" | "skipped" | "failed";
 
-export interface GraphPort {
+interface GraphPort {
   name: string;
   type: string;
 }

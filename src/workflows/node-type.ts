@@ -14,7 +14,7 @@ export interface Outcome {
   failure?: Reason;
 }
 
-export type CallResult = ToolResponse["results"][number];
+type CallResult = ToolResponse["results"][number];
 
 /** A kind of node. Make one with `nodeType`. */
 export interface NodeType {
@@ -58,6 +58,7 @@ type ValuesOf<P> = { [Name in Exclude<keyof P, OptionalIn<P>>]: ValueOf<P[Name]>
   [Name in OptionalIn<P>]?: ValueOf<P[Name]>;
 };
 
+/** The options of `nodeType()`. */
 export interface NodeTypeOptions<In = PortOptions, Out = PortOptions, Secret extends string = string>
   extends Pick<
     ToolPolicy<ValuesOf<In>, Secret>,
@@ -65,9 +66,13 @@ export interface NodeTypeOptions<In = PortOptions, Out = PortOptions, Secret ext
   > {
   /** What a node gives as its `type`. */
   name: string;
+  /** What `listNodeTypes()` says of it. */
   description?: string;
+  /** By name: a type, or `{ type, optional, description, schema }`. */
   inputs?: In;
+  /** As `inputs`. An optional one that is left out skips what hangs on it. */
   outputs?: Out;
+  /** The names of the secrets that `run` needs. */
   secrets?: readonly Secret[];
   /** Takes the value of each input port, and returns that of each output port. */
   run(inputs: ValuesOf<In>, ctx: ToolContext<Secret>): Awaitable<ValuesOf<Out>>;

@@ -3,10 +3,10 @@ import { setImmediate } from "node:timers/promises";
 import { messageOf } from "../../core/errors.ts";
 
 /** The index of a line, and that of the first match in it. */
-export type Hit = [line: number, column: number];
+type Hit = [line: number, column: number];
 
 /** Finds a pattern in lines, ignoring case. */
-export interface Finder {
+interface Finder {
   find(lines: readonly string[], most: number, signal: AbortSignal): Promise<Hit[]>;
   close(): Promise<unknown>;
 }

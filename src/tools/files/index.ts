@@ -16,6 +16,7 @@ const LONGEST_SEARCH_MS = 3_600_000;
 
 type Operation = (typeof OPERATIONS)[number];
 
+/** The options of `fileTools()`. */
 export interface FileToolsOptions extends SandboxOptions {
   /** The folder that the tools are confined to. It must exist. */
   root: string | URL;

@@ -8,7 +8,7 @@ import { classOf, isInstance, type Use, usesIn } from "./uses.ts";
 
 export const HEADER = "// Written by treadle generate. Do not edit.";
 
-export interface Generated {
+interface Generated {
   text: string;
   tools: number;
   /** The line that the user's module needs, if it lacks it. */

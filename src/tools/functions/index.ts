@@ -21,6 +21,7 @@ type Fields<Each, All = Each> = Each extends string | number | boolean | readonl
 
 /** These take the place of what the function's comment says. */
 export interface FunctionToolOptions<Args = JsonObject> extends ToolPolicy<Args> {
+  /** The default is the function's own name, or that of its `@tool` tag. */
   name?: string;
   /** Added to those that the function's `ToolContext<"NAME">` parameter names. */
   secrets?: readonly string[];

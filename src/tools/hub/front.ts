@@ -4,7 +4,7 @@ import type { Front, Toolbox } from "../toolbox.ts";
 import { Catalogue } from "./catalogue.ts";
 import { HUB_INPUT, type HubRequest, requestOf } from "./request.ts";
 
-export interface FrontOptions {
+interface FrontOptions {
   name: string;
   description: string | undefined;
   limit: number;

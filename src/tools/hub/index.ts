@@ -9,6 +9,7 @@ import { frontOf } from "./front.ts";
 
 type NamedTools = Readonly<Record<string, Tool | AiSdkTool>>;
 
+/** The options of `toolHub()`. */
 export interface ToolHubOptions {
   /** Tools, sources of tools such as an MCP server, lists of either, or tools under their names. */
   tools: readonly (Tool | ToolSource | NamedTools | readonly (Tool | ToolSource)[])[] | NamedTools;

@@ -7,7 +7,7 @@ const FRESH_MS = 60_000;
 
 type Notify = SourceContext["notify"];
 
-export interface Lister {
+interface Lister {
   list(): Promise<unknown[]>;
   toTools(entries: unknown[], context: { notify: Notify; first: boolean }): readonly Tool[];
 }

@@ -16,6 +16,7 @@ import {
 import { type McpServer, mcp } from "./server.ts";
 import { asPath, withSecrets } from "./variables.ts";
 
+/** The options of `mcpServers()`. */
 export interface McpServersOptions {
   /** Takes only these servers. */
   only?: readonly string[];

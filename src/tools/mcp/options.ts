@@ -33,23 +33,28 @@ export interface McpSettings {
 export interface StdioOptions {
   /** The program to start. No shell reads it. */
   command: string;
+  /** Its arguments. Other users of the machine can see them, so keep secrets in `env`. */
   args?: readonly Value[];
   /** The server gets these and a few basic variables such as PATH, and nothing else of our environment. */
   env?: Readonly<Record<string, Value>>;
   /** Secrets that the server gets as variables of the same names. */
   secrets?: readonly string[];
+  /** The folder that it starts in. The default is our own. */
   cwd?: string;
 }
 
 export interface HttpOptions {
   /** A streamable HTTP endpoint. */
   url: Value;
+  /** Makes the Authorization header. */
   auth?: { bearer: Value } | { username: Value; password: Value };
+  /** Sent with every request. */
   headers?: Readonly<Record<string, Value>>;
 }
 
 type Without<T> = { [K in keyof T]?: undefined };
 
+/** The options of `mcp()`: a `command` to start or a `url` to reach, and what an agent makes of the server. */
 export type McpOptions = McpSettings & {
   /** Names the server in messages and among resources. */
   name: string;

@@ -13,7 +13,7 @@ const SHELL_KEEPER = 'read -r line; kill -s TERM -- "-$1" && sleep 1 && kill -s 
 const NODE_KEEPER = `const end = (signal) => process.kill(-process.argv[1], signal);
 process.stdin.resume().on("close", () => { end("SIGTERM"); setTimeout(end, 1000, "SIGKILL"); });`;
 
-export interface ServerProcess {
+interface ServerProcess {
   child: ChildProcessWithoutNullStreams;
   /** Signals the server and all that it has started. */
   signal(name: "SIGTERM" | "SIGKILL"): void;

@@ -14,9 +14,11 @@ import { byKeywords, searcherOver } from "./searcher.ts";
 
 /** Give one of `documents`, `folder` and `retriever`. */
 export interface SearchToolOptions extends SandboxOptions {
+  /** Texts to search, which are indexed in memory. */
   documents?: readonly SearchDocument[];
   /** Its text files are searched, at any depth. Keys and `.env` files are left out. */
   folder?: string | URL;
+  /** Your own search, in place of the index. */
   retriever?: Retriever;
   /** Globs of the folder's files to search. The default is all. */
   include?: readonly string[];

@@ -4,7 +4,7 @@
 export type Ranking<Item> = (query: string, limit: number) => Item[];
 
 /** A text of each item to search, and how much a match in it counts. */
-export type Fields<Item> = Record<string, { weight: number; of(item: Item): string }>;
+type Fields<Item> = Record<string, { weight: number; of(item: Item): string }>;
 
 const MAX_QUERY_TERMS = 64;
 const MAX_TERM_LENGTH = 40;

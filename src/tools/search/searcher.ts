@@ -4,7 +4,7 @@ import { rankByKeywords } from "./keywords.ts";
 import type { Passage } from "./passages.ts";
 
 /** Gives the best passages for a query, best first. */
-export type Searcher = (query: string, limit: number, signal: AbortSignal) => Awaitable<Passage[]>;
+type Searcher = (query: string, limit: number, signal: AbortSignal) => Awaitable<Passage[]>;
 
 export type Indexer = (passages: readonly Passage[], signal: AbortSignal) => Promise<Searcher>;
 
