@@ -97,12 +97,25 @@ describe("a write over HTTP", () => {
     expect([received("initialize").length, received("tools/call").length]).toEqual([2, 3]);
   });
 
-  it("is cancelled at the server when its time is up", async () => {
-    const { url, received } = await httpServer({ "tools/call": () => undefined });
-    const server = mcp({ name: "crm", url, policies: { work: { timeoutMs: 50, onInterrupted: "report" } } });
-    expect((await calling(server, ["work"])).seen[0]).toContain("timed out after 50 ms");
-    await expect.poll(() => received("notifications/cancelled")).toHaveLength(1);
-  });
+  it.each([false, true])(
+    "is cancelled at the server, and hung up, when its time is up (stream: %s)",
+    async (streams) => {
+      let closed = false;
+      const { url, received } = await httpServer({
+        "tools/call"(_, reply) {
+          if (streams) reply.writeHead(200, STREAM).write("id: 1\ndata:\n\n");
+          reply.once("close", () => {
+            closed = true;
+          });
+          return undefined;
+        },
+      });
+      const server = mcp({ name: "crm", url, policies: { work: { timeoutMs: 50, onInterrupted: "report" } } });
+      expect((await calling(server, ["work"])).seen[0]).toContain("timed out after 50 ms");
+      await expect.poll(() => received("notifications/cancelled")).toHaveLength(1);
+      await expect.poll(() => closed).toBe(true);
+    },
+  );
 });
 
 describe("connecting over HTTP", () => {

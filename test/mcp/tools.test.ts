@@ -1,7 +1,7 @@
 import { type McpOptions, mcp, reactAgent, tool } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { httpServer, listing, said } from "./support/http-server.ts";
+import { type Handler, httpServer, listing, said } from "./support/http-server.ts";
 import { calling, type Outcome, textOf, toolsOf } from "./support/index.ts";
 
 const look = { name: "look", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } };
@@ -15,6 +15,27 @@ describe("a server's tools", () => {
       }),
     });
     expect((await toolsOf(mcp({ name: "s", url }))).map(({ name }) => name)).toEqual(["t0", "t1", "t2"]);
+  });
+
+  it.each<[string, Handler, string[]]>([
+    ["leads on", listing("b"), ["a", "b"]],
+    ["leads to an empty page", () => ({ tools: [], nextCursor: "" }), ["a"]],
+    ["leads back to the start", () => ({ tools: [{ name: "a" }], nextCursor: "" }), ["a"]],
+    [
+      "is refused",
+      () => {
+        throw new Error("Invalid cursor");
+      },
+      ["a"],
+    ],
+  ])("are all read, once, when an empty cursor %s", async (_, then, names) => {
+    const { url } = await httpServer({
+      "tools/list": (request, reply) =>
+        request.params.cursor === "" ? then(request, reply) : { tools: [{ name: "a" }], nextCursor: "" },
+    });
+    const notices: string[] = [];
+    expect((await toolsOf(mcp({ name: "s", url }), notices)).map(({ name }) => name)).toEqual(names);
+    expect(notices).toEqual([]);
   });
 
   it("are refused if the pages go round", async () => {

@@ -10,7 +10,7 @@ const GOODBYE_MS = 1000;
 
 /** `onGap` is called when the server's notifications may have been missed. */
 export function httpWire(sdk: Sdk, { url, headers }: HttpEndpoint, onGap: () => void): Wire {
-  const waiting = new Map<RequestId, { resolve(): void; reject(error: Error): void }>();
+  const waiting = new Map<RequestId, { resolve(): void; reject(error: Error): void; hangUp(): void }>();
   let open = true;
   const settle = (id: RequestId | undefined, error?: Error): void => {
     if (id === undefined) return;
@@ -19,6 +19,13 @@ export function httpWire(sdk: Sdk, { url, headers }: HttpEndpoint, onGap: () => 
     waiting.delete(id);
   };
   const lose = (id: RequestId | undefined): void => settle(id, new Error("the connection was lost"));
+
+  /** A server does not answer a cancelled request, and may hold its socket for as long as the session lasts. */
+  async function cancel(id: RequestId, told: Promise<void>): Promise<void> {
+    const request = waiting.get(id);
+    settle(id);
+    await told.finally(() => request?.hangUp());
+  }
 
   const transport = new sdk.StreamableHTTPClientTransport(url, {
     requestInit: { headers },
@@ -44,20 +51,21 @@ export function httpWire(sdk: Sdk, { url, headers }: HttpEndpoint, onGap: () => 
     close: () => transport.close(),
     send(message, options) {
       if (!sdk.isJSONRPCRequest(message)) {
-        if ("method" in message && message.method === "notifications/cancelled") {
-          settle(message.params?.requestId as RequestId | undefined);
-        }
-        return transport.send(message, options);
+        const sent = transport.send(message, options);
+        const cancels = "method" in message && message.method === "notifications/cancelled";
+        return cancels ? cancel(message.params?.requestId as RequestId, sent) : sent;
       }
       const { id } = message;
       return new Promise((resolve, reject) => {
-        waiting.set(id, { resolve, reject });
-        options?.requestSignal?.addEventListener("abort", () => settle(id));
+        const line = new AbortController();
+        const requestSignal = options?.requestSignal ?? line.signal;
+        waiting.set(id, { resolve, reject, hangUp: () => line.abort() });
+        requestSignal.addEventListener("abort", () => settle(id));
         const onRequestStreamEnd = (): void => {
           options?.onRequestStreamEnd?.();
           lose(id);
         };
-        transport.send(message, { ...options, onRequestStreamEnd }).catch((error) => settle(id, error));
+        transport.send(message, { ...options, requestSignal, onRequestStreamEnd }).catch((error) => settle(id, error));
       });
     },
   };

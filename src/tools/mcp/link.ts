@@ -4,8 +4,7 @@ import { isObject, type JsonObject } from "../../core/json.ts";
 import { LONGEST_TIMER_MS } from "../../core/timers.ts";
 import { Connection, type Fate, SHIELDED, type Terms } from "./connection.ts";
 import { titleOf } from "./options.ts";
-
-const MAX_PAGES = 1000;
+import { everyPage } from "./pages.ts";
 
 const UNCHECKED: StandardSchemaV1 = {
   "~standard": { version: 1, vendor: "treadle", validate: (value) => ({ value }) },
@@ -51,20 +50,11 @@ export class Link {
   list(kind: "tools" | "prompts"): Promise<unknown[]> {
     return this.ask(`list its ${kind}`, async (client, options) => {
       if (!client.getServerCapabilities()?.[kind]) return [];
-      const pages: unknown[][] = [];
-      const cursors = new Set<string>();
-      for (let params: { cursor?: string } = {}; ; ) {
+      return everyPage(async (params) => {
         const page = await client.request({ method: `${kind}/list`, params }, UNCHECKED, options);
         if (!isObject(page) || !Array.isArray(page[kind])) throw new Error(`its reply has no list of ${kind}`);
-        pages.push((page[SHIELDED] ?? page[kind]) as unknown[]);
-        const cursor = page.nextCursor;
-        if (typeof cursor !== "string" || cursor === "") return pages.flat();
-        if (cursors.has(cursor) || pages.length >= MAX_PAGES) {
-          throw new Error(`its pages repeat, or there are over ${MAX_PAGES}`);
-        }
-        cursors.add(cursor);
-        params = { cursor };
-      }
+        return { entries: (page[SHIELDED] ?? page[kind]) as unknown[], next: page.nextCursor };
+      });
     });
   }
 
