@@ -6,7 +6,7 @@ import { TreadleError } from "../core/errors.ts";
 import { canonical, isObject } from "../core/json.ts";
 import { either, invalidOption, is, type Rules } from "../core/options.ts";
 import type { Actor } from "../core/program.ts";
-import { type Checker, checkerOf, type Infer, type InferInput, inputCheckerOf, type Schema } from "../core/schema.ts";
+import { type Checker, checkerOf, type InferInput, inputCheckerOf, type Schema } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
 import { isTool, isToolSource } from "../tools/tool.ts";
 import type { Tools } from "../tools/tools.ts";
@@ -54,13 +54,13 @@ const rules: Rules<ActionAgentOptions> = {
   maxEvents: is.positiveCount,
 };
 
-type InputOf<In> = In extends EventType<unknown, infer Sent> ? Sent : In extends Schema ? InferInput<In> : unknown;
-type OutputOf<Out> = Out extends EventType<unknown, infer Sent> ? Sent : Out extends Schema ? Infer<Out> : unknown;
+/** An output is kept as it was sent, without its schema's defaults and transforms. */
+type SentAs<T> = T extends EventType<unknown, infer Sent> ? Sent : T extends Schema ? InferInput<T> : unknown;
 
 /** Defines an agent of events and actions, from an object, a class or an instance. Its output is the list of its output events. */
 export function actionAgent<const In = undefined, const Out = undefined>(
   given: ActionAgentOptions<In, Out> | (new () => ActionAgentOptions<In, Out>),
-): Agent<InputOf<In>, OutputOf<Out>[]> {
+): Agent<SentAs<In>, SentAs<Out>[]> {
   return agentOf(actionsDefinition(optionsOf(typeof given === "function" ? new given() : given)), {});
 }
 

@@ -5,8 +5,8 @@ import { checkOptions, either, invalidOption, is, oneOf, type Rules } from "../c
 import { type Checker, checkerOf, type Infer, type Schema } from "../core/schema.ts";
 import type { Awaitable, Tool, ToolContext, ToolPolicy, ToolSource } from "../core/tool.ts";
 
-/** The options of `tool()`. */
-export interface ToolOptions<Input extends Schema, Returns, Secret extends string>
+/** The options of `tool()`. `Declared` types the arguments of a plain JSON Schema, which gives no types itself. */
+export interface ToolOptions<Input extends Schema, Returns, Secret extends string, Declared = JsonObject>
   extends ToolPolicy<Infer<Input, JsonObject>, Secret> {
   /** What the model calls it by. */
   name: string;
@@ -16,7 +16,9 @@ export interface ToolOptions<Input extends Schema, Returns, Secret extends strin
   input?: Input;
   /** The names of the secrets that `run` needs. */
   secrets?: readonly Secret[];
-  run(args: Infer<Input, JsonObject>, ctx: ToolContext<Secret>): Awaitable<Returns>;
+  // A property, since a method's parameters are compared loosely and could claim arguments that `input` lacks.
+  /** Does the work. What it returns, or the message of what it throws, is what the model is told. */
+  run: (args: Infer<Input, Declared>, ctx: ToolContext<Secret>) => Awaitable<Returns>;
 }
 
 export const policyRules: Rules<ToolPolicy> = {
@@ -44,9 +46,12 @@ const rules: Rules<ToolOptions<Schema, unknown, string>> = {
 const NO_ARGUMENTS: JsonSchema = { type: "object", properties: {} };
 
 /** Defines a tool. Its arguments are validated before `run` is called, and typed by `input`. */
-export function tool<const Input extends Schema = JsonSchema, Returns = unknown, const Secret extends string = never>(
-  options: ToolOptions<Input, Returns, Secret>,
-): Tool<Infer<Input, JsonObject>, Returns, Secret> {
+export function tool<
+  const Input extends Schema = JsonSchema,
+  Returns = unknown,
+  const Secret extends string = never,
+  Declared = JsonObject,
+>(options: ToolOptions<Input, Returns, Secret, Declared>): Tool<Infer<Input, JsonObject>, Returns, Secret> {
   checkOptions(typeof options?.name === "string" ? `The tool "${options.name}"` : "tool()", options, rules, [
     "name",
     "run",
@@ -56,7 +61,7 @@ export function tool<const Input extends Schema = JsonSchema, Returns = unknown,
     kind: "tool",
     description: options.description ?? "",
     input: options.input ?? NO_ARGUMENTS,
-  } as const;
+  } as Tool<Infer<Input, JsonObject>, Returns, Secret>;
   shapeOf(made);
   return made;
 }

@@ -54,9 +54,11 @@ interface Values {
 
 type ValueOf<P> = Values[P extends { type: infer Type extends ValueType } ? Type : P & ValueType];
 type OptionalIn<P> = { [Name in keyof P]: P[Name] extends { optional: true } ? Name : never }[keyof P];
-type ValuesOf<P> = { [Name in Exclude<keyof P, OptionalIn<P>>]: ValueOf<P[Name]> } & {
-  [Name in OptionalIn<P>]?: ValueOf<P[Name]>;
-};
+/** Has the compiler's errors show the fields, and not the types that made them. */
+type Spelled<T> = T extends unknown ? { [Name in keyof T]: T[Name] } : never;
+type ValuesOf<P> = Spelled<
+  { [Name in Exclude<keyof P, OptionalIn<P>>]: ValueOf<P[Name]> } & { [Name in OptionalIn<P>]?: ValueOf<P[Name]> }
+>;
 
 /** The options of `nodeType()`. */
 export interface NodeTypeOptions<In = PortOptions, Out = PortOptions, Secret extends string = string>

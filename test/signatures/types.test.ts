@@ -4,7 +4,7 @@ import ts from "typescript";
 import { beforeAll, expect, it } from "vitest";
 
 const path = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
-const FILES = ["types/signatures.ts", "types/agents.ts", "types/functions.ts"];
+const FILES = ["types/signatures.ts", "types/agents.ts", "types/functions.ts", "types/tools.ts"];
 let program: ts.Program;
 
 beforeAll(() => {
