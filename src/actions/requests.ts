@@ -51,15 +51,21 @@ export function storedRequest(type: string, data: unknown): Json | undefined {
   const { output, input, messages, model } = data as ChatRequest;
   if (input === undefined && messages?.at(-1)?.role !== "user")
     throw invalidOption('A chat request needs an "input", or "messages" that end with the user\'s.');
-  if (isObject(model) && ("generate" in model || "doGenerate" in model || "apiKey" in model)) {
+  if (holdsKey(model) || (isObject(model) && ("generate" in model || "doGenerate" in model))) {
     throw invalidOption(
-      'A chat request is stored, so its "model" cannot be a live model or hold a key. Put that in resources.models, and give its name.',
+      'A chat request is stored, so its "model" cannot be a live model or hold a key or headers. Put that in resources.models, and give its name.',
     );
   }
   return toJson({
     ...(data as ChatRequest),
     output: output && checkerOf(output, 'The "output" of a chat request').json,
   });
+}
+
+/** Whether a model's set-up, as an object or as JSON text, holds what must not be stored. */
+export function holdsKey(model: unknown): boolean {
+  if (typeof model === "string") return /^\s*[[{]/.test(model) && /"(apiKey|headers)"/.test(model);
+  return isObject(model) && ("apiKey" in model || "headers" in model || holdsKey(model.connection));
 }
 
 /** These are faults of one request, and are answered by a failure. */

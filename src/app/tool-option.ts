@@ -2,18 +2,16 @@ import { TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
 import type { Tool, ToolSource } from "../core/tool.ts";
-import { type AiSdkTool, fromAiSdkTool, isAiSdkTool } from "../tools/ai-sdk.ts";
+import { isAiSdkTool } from "../tools/ai-sdk.ts";
+import { entriesOfTools, type NamedTools, toolNamed } from "../tools/named.ts";
 import { isTool, isToolSource } from "../tools/tool.ts";
 import { Tools } from "../tools/tools.ts";
 import type { Library } from "./library.ts";
 
-/** Tools under their names. This is how the AI SDK's are given. */
-type ToolSet = Readonly<Record<string, Tool | AiSdkTool>>;
-
 /** A tool, a source of tools, the name of a resource, or several of them. */
-export type ToolItem = Tool | ToolSource | string | ToolSet | readonly (Tool | ToolSource | string)[];
+export type ToolItem = Tool | ToolSource | string | NamedTools | readonly (Tool | ToolSource | string)[];
 
-export type ToolOption = readonly ToolItem[] | ToolSet;
+export type ToolOption = readonly ToolItem[] | NamedTools;
 
 type Named = Tool | ToolSource | string;
 
@@ -43,13 +41,12 @@ function flatten(item: unknown): Named[] {
     throw invalidOption(`To use the agent "${item.name}" as a tool, give agent.asTool().`);
   if (!isObject(item))
     throw invalidOption('"tools" must hold tools made with tool(), sources of tools, or names of resources.');
-  return Object.entries(item).map(([name, value]) => under(name, value));
+  return entriesOfTools(item).map(([name, value]) => under(name, value));
 }
 
 function under(name: string, value: unknown): Tool | ToolSource {
-  if (isToolSource(value)) return value;
-  if (isTool(value)) return value.name === name ? value : { ...value, name };
-  if (isAiSdkTool(value)) return fromAiSdkTool(name, value);
+  const named = toolNamed(name, value);
+  if (named) return named;
   throw invalidOption(`"${name}" is not a tool. Make one with tool({ name, description, input, run }).`);
 }
 

@@ -87,7 +87,7 @@ export async function checkAfter({ guards, run, scrub }: Setting, call: Call, re
         run,
       );
       if ((verdict as unknown) === false) return withhold("a guard refused it.");
-      if (verdict && "deny" in verdict) return withhold(String(verdict.deny));
+      if (verdict && "deny" in verdict && verdict.deny !== undefined) return withhold(String(verdict.deny));
       if (verdict && "result" in verdict) result = scrub(toJson(verdict.result));
     }
   } catch (error) {

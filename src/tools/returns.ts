@@ -1,6 +1,6 @@
 // A tool's plain return value is always data. These helpers mark the rest with a symbol, which no JSON can carry.
 import type { FilePart } from "../core/messages.ts";
-import { checkOptions, is, type Rules } from "../core/options.ts";
+import { checkOptions, invalidOption, is, type Rules } from "../core/options.ts";
 
 const MARK = Symbol.for("treadle.toolReturn");
 
@@ -41,7 +41,8 @@ export function forReview(result: unknown, options: ReviewOptions = {}): ToolRet
 
 /** Sends files to the model along with a result. */
 export function withFiles(result: unknown, files: readonly FileInput[]): ToolReturn {
-  const parts = files.map((file): FilePart => {
+  if (!Array.isArray(files)) throw invalidOption("withFiles() takes a result, and then an array of files.");
+  const parts = files.map((file: FileInput): FilePart => {
     checkOptions("A file of withFiles()", file, fileRules, ["mediaType", "data"]);
     return {
       ...file,
@@ -49,7 +50,8 @@ export function withFiles(result: unknown, files: readonly FileInput[]): ToolRet
       data: typeof file.data === "string" ? file.data : Buffer.from(file.data).toString("base64"),
     };
   });
-  return { [MARK]: { ...unpack(result), files: parts } };
+  const inner = unpack(result);
+  return { [MARK]: { ...inner, files: [...(inner.files ?? []), ...parts] } };
 }
 
 export function unpack(returned: unknown): ToolReturn[typeof MARK] {

@@ -1,13 +1,11 @@
 import { isObject } from "../../core/json.ts";
 import { checkOptions, either, invalidOption, is, type Rules } from "../../core/options.ts";
 import type { Tool, ToolSource } from "../../core/tool.ts";
-import { type AiSdkTool, fromAiSdkTool, isAiSdkTool } from "../ai-sdk.ts";
+import { entriesOfTools, type NamedTools, toolNamed } from "../named.ts";
 import { isTool, isToolSource } from "../tool.ts";
 import { isFront, Toolbox } from "../toolbox.ts";
 import { Tools } from "../tools.ts";
 import { frontOf } from "./front.ts";
-
-type NamedTools = Readonly<Record<string, Tool | AiSdkTool>>;
 
 /** The options of `toolHub()`. */
 export interface ToolHubOptions {
@@ -66,9 +64,9 @@ function membersOf(item: unknown, place: string, hub: string): Member[] {
       `toolHub(): ${place} is not a tool. Give tools made with tool() or agent.asTool(), sources of tools, or AI SDK tools under their names: { weather }.`,
     );
   if (!isObject(item)) throw notATool();
-  return Object.entries(item).map(([name, value]) => {
-    if (isTool(value)) return { origin, item: value.name === name ? value : { ...value, name } };
-    if (isAiSdkTool(value)) return { origin, item: fromAiSdkTool(name, value) };
+  return entriesOfTools(item).map(([name, value]) => {
+    const named = toolNamed(name, value);
+    if (named) return { origin, item: named };
     throw notATool();
   });
 }

@@ -1,7 +1,8 @@
 // The nodes that ask a model. Each is a chat request, and so a child run.
 import type { ChatFailure, ChatRequest, ChatResponse } from "../../actions/event.ts";
+import { holdsKey } from "../../actions/requests.ts";
 import { messageOf } from "../../core/errors.ts";
-import { isObject, type Json, type JsonSchema, toJson } from "../../core/json.ts";
+import { type Json, type JsonSchema, toJson } from "../../core/json.ts";
 import type { Sampling } from "../../core/model.ts";
 import { checkerOf } from "../../core/schema.ts";
 import { isUsed } from "../document.ts";
@@ -21,11 +22,6 @@ const choice = (values: string[], description: string): Port => ({
   schema: { enum: values },
   description,
 });
-
-function holdsKey(value: Json | undefined): boolean {
-  if (typeof value === "string") return /^\s*[[{]/.test(value) && /"(apiKey|headers)"/.test(value);
-  return isObject(value) && ("apiKey" in value || "headers" in value || holdsKey(value.connection as Json));
-}
 
 export const MODEL: Port = {
   type: "any",
