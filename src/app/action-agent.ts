@@ -6,7 +6,7 @@ import { TreadleError } from "../core/errors.ts";
 import { canonical, isObject } from "../core/json.ts";
 import { either, invalidOption, is, type Rules } from "../core/options.ts";
 import type { Actor } from "../core/program.ts";
-import { type Checker, checkerOf, type Infer, type InferInput, inputCheckerOf, type Schema } from "../core/schema.ts";
+import { type Checker, checkerOf, type InferInput, inputCheckerOf, type Schema } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
 import { isTool, isToolSource } from "../tools/tool.ts";
 import type { Tools } from "../tools/tools.ts";
@@ -22,6 +22,7 @@ import { type CallOptions, checkAll } from "./run-options.ts";
 import { agentOf } from "./standalone.ts";
 import { flattenTools, nameOf, resolveTools } from "./tool-option.ts";
 
+/** The options of `actionAgent()`. */
 export interface ActionAgentOptions<In = Schema | EventType | undefined, Out = Schema | EventType | undefined>
   extends CommonOptions {
   /** A schema, or an event type that has one. */
@@ -53,13 +54,13 @@ const rules: Rules<ActionAgentOptions> = {
   maxEvents: is.positiveCount,
 };
 
-type InputOf<In> = In extends EventType<unknown, infer Sent> ? Sent : In extends Schema ? InferInput<In> : unknown;
-type OutputOf<Out> = Out extends EventType<unknown, infer Sent> ? Sent : Out extends Schema ? Infer<Out> : unknown;
+/** An output is kept as it was sent, without its schema's defaults and transforms. */
+type SentAs<T> = T extends EventType<unknown, infer Sent> ? Sent : T extends Schema ? InferInput<T> : unknown;
 
 /** Defines an agent of events and actions, from an object, a class or an instance. Its output is the list of its output events. */
 export function actionAgent<const In = undefined, const Out = undefined>(
   given: ActionAgentOptions<In, Out> | (new () => ActionAgentOptions<In, Out>),
-): Agent<InputOf<In>, OutputOf<Out>[]> {
+): Agent<SentAs<In>, SentAs<Out>[]> {
   return agentOf(actionsDefinition(optionsOf(typeof given === "function" ? new given() : given)), {});
 }
 

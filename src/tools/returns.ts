@@ -1,6 +1,6 @@
 // A tool's plain return value is always data. These helpers mark the rest with a symbol, which no JSON can carry.
 import type { FilePart } from "../core/messages.ts";
-import { checkOptions, is, type Rules } from "../core/options.ts";
+import { checkOptions, invalidOption, is, type Rules } from "../core/options.ts";
 
 const MARK = Symbol.for("treadle.toolReturn");
 
@@ -9,7 +9,7 @@ export interface ToolReturn {
   readonly [MARK]: { result: unknown; review?: ReviewOptions; files?: FilePart[] };
 }
 
-export interface ReviewOptions {
+interface ReviewOptions {
   /** What the person is asked. */
   message?: string;
   /** Denies the result if nobody has decided after so long. */
@@ -18,9 +18,11 @@ export interface ReviewOptions {
 
 /** An image, a PDF or a text file for the model. */
 export interface FileInput {
+  /** Such as `image/png`. */
   mediaType: string;
   /** The bytes, or their base64. */
   data: Uint8Array | string;
+  /** The file's name, for the model. */
   name?: string;
 }
 
@@ -39,7 +41,8 @@ export function forReview(result: unknown, options: ReviewOptions = {}): ToolRet
 
 /** Sends files to the model along with a result. */
 export function withFiles(result: unknown, files: readonly FileInput[]): ToolReturn {
-  const parts = files.map((file): FilePart => {
+  if (!Array.isArray(files)) throw invalidOption("withFiles() takes a result, and then an array of files.");
+  const parts = files.map((file: FileInput): FilePart => {
     checkOptions("A file of withFiles()", file, fileRules, ["mediaType", "data"]);
     return {
       ...file,
@@ -47,7 +50,8 @@ export function withFiles(result: unknown, files: readonly FileInput[]): ToolRet
       data: typeof file.data === "string" ? file.data : Buffer.from(file.data).toString("base64"),
     };
   });
-  return { [MARK]: { ...unpack(result), files: parts } };
+  const inner = unpack(result);
+  return { [MARK]: { ...inner, files: [...(inner.files ?? []), ...parts] } };
 }
 
 export function unpack(returned: unknown): ToolReturn[typeof MARK] {
