@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { loadEnvFile } from "../app/secrets.ts";
 import { codeOf, isTreadleError, messageOf } from "../core/errors.ts";
 import { packageVersion } from "../core/package.ts";
+import { flushTelemetry } from "../core/telemetry/index.ts";
 import { oneLine } from "../core/terminal.ts";
 import { registerCancel } from "./cancel.ts";
 import { registerChat } from "./chat.ts";
@@ -63,6 +64,9 @@ try {
     if (process.env.TREADLE_DEBUG) console.error(error);
   }
 }
+
+if (!(await flushTelemetry()))
+  screen.line("Some spans or metrics could not be exported. Check that the collector can be reached.", "yellow");
 
 // The agent's module may have left a pool or a timer open, which must not keep a finished command alive.
 await Promise.all(

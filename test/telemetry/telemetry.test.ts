@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { context, metrics, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
@@ -7,7 +8,7 @@ import { scriptedModel } from "treadle/testing";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { call, collect, spy, testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
-import { BUILT, BUILT_TESTING, startNode, until } from "../support/processes.ts";
+import { BUILT, BUILT_TESTING, cli, ROOT, startNode, until } from "../support/processes.ts";
 
 class Reader extends MetricReader {
   protected async onShutdown() {}
@@ -175,4 +176,32 @@ it("loads nothing of OpenTelemetry when no SDK is set up", async () => {
     console.log(JSON.stringify({ output, loaded }));`;
   const { rows } = await startNode(["main.mjs"], { cwd: folderWith({ "main.mjs": script }) }).done;
   expect(rows).toEqual([{ output: "Hi.", loaded: [] }]);
+});
+
+it("has a command export what its SDK still holds, and say so if that fails", async () => {
+  const agent = `
+    import { metrics } from "@opentelemetry/api";
+    import { MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
+    import { BatchSpanProcessor, NodeTracerProvider } from "@opentelemetry/sdk-trace-node";
+    import { reactAgent } from "treadle";
+    import { scriptedModel } from "treadle/testing";
+    const exporter = (say) => ({
+      export: (data, done) => setTimeout(() => (console.error(say(data)), done({ code: Number(process.env.CODE) })), 20),
+      forceFlush: async () => {},
+      shutdown: async () => {},
+    });
+    const spans = new BatchSpanProcessor(exporter((all) => all.map(({ name }) => name).join()), { scheduledDelayMillis: 60000 });
+    new NodeTracerProvider({ spanProcessors: [spans] }).register();
+    const reader = new PeriodicExportingMetricReader({ exporter: exporter(() => "the metrics") });
+    metrics.setGlobalMeterProvider(new MeterProvider({ readers: [reader] }));
+    export default reactAgent({ name: "clerk", model: scriptedModel(["Hi."]) });`;
+  const cwd = folderWith({ "agent.mjs": agent });
+  symlinkSync(`${ROOT}node_modules`, `${cwd}/node_modules`, "junction");
+  const run = (CODE: string) =>
+    cli(["run", "agent.mjs", "--input", "Hi.", "--store", "memory"], { cwd, env: { CODE } });
+  const [well, refused] = await Promise.all([run("0"), run("1")]);
+  expect(well.stderr).toContain("invoke_agent clerk");
+  expect(well.stderr).toContain("the metrics");
+  expect(well.stderr).not.toContain("could not be exported");
+  expect([refused.code, refused.stderr]).toEqual([0, expect.stringContaining("could not be exported")]);
 });

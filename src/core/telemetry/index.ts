@@ -43,7 +43,15 @@ type Spans = typeof import("./spans.ts");
 
 /** Where every copy of the API package, version 1, keeps what an SDK has registered. */
 const REGISTERED = Symbol.for("opentelemetry.js.api.1");
-const shared = globalThis as { [REGISTERED]?: { trace?: unknown; metrics?: unknown } };
+const shared = globalThis as { [REGISTERED]?: { trace?: Provider; metrics?: Provider } };
+
+/** The API keeps an SDK's tracer provider behind a proxy. Flushing is no part of the API, so a provider may lack it. */
+interface Provider {
+  getDelegate?(): Provider;
+  forceFlush?(): Promise<void>;
+}
+
+const FLUSH_MS = 5000;
 
 let loading: Promise<Spans | undefined> | undefined;
 
@@ -67,4 +75,16 @@ export function traceModel<T extends Reply>(call: ModelCall, work: (onDelta?: On
 
 export function traceTool<T extends Observed>(use: ToolUse, work: () => Promise<T>): Promise<T> {
   return spans()?.then((loaded) => loaded?.inToolSpan(use, work) ?? work()) ?? work();
+}
+
+/** Has the SDK export what it holds, before the process exits. Resolves to whether it did so in time. */
+export async function flushTelemetry(): Promise<boolean> {
+  const { trace, metrics } = shared[REGISTERED] ?? {};
+  const flushes = [trace?.getDelegate?.() ?? trace, metrics].map(async (provider) => provider?.forceFlush?.());
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => {
+    timer = setTimeout(resolve, FLUSH_MS, false);
+  });
+  const flushed = Promise.allSettled(flushes).then((all) => all.every(({ status }) => status === "fulfilled"));
+  return Promise.race([flushed, late]).finally(() => clearTimeout(timer));
 }
