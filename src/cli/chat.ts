@@ -40,7 +40,8 @@ export function registerChat(program: Command): void {
         );
         for (const { role, content } of said.slice(-RECALLED))
           screen.line(`${role === "user" ? "> " : ""}${textOf(content)}`, "dim");
-        for (const { id } of await app.runs({ thread, scope, status: "waiting_for_review" })) await turn({ id });
+        const waiting = await app.runs({ agent: loaded.agent.name, thread, scope, status: "waiting_for_review" });
+        for (const { id } of waiting) await turn({ id });
         for (
           let line = await keyboard.ask("> ");
           line !== undefined && line !== "/exit";

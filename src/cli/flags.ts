@@ -5,7 +5,7 @@ import type { ModelOption } from "../app/model-option.ts";
 import type { CallOptions } from "../app/run-options.ts";
 import { type Runtime, runtime } from "../app/runtime.ts";
 import type { RuntimeOptions } from "../app/runtime-options.ts";
-import { TreadleError } from "../core/errors.ts";
+import { isTreadleError, TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
 import type { Store } from "../core/store.ts";
@@ -15,6 +15,7 @@ import { memory } from "../stores/memory.ts";
 import { isPostgresUrl, withoutPassword } from "../stores/postgres/address.ts";
 import { postgres } from "../stores/postgres/index.ts";
 import { sqlite } from "../stores/sqlite/index.ts";
+import { isAgentFile, type Loaded, loadAgent } from "./load.ts";
 import { quoted, screen } from "./screen.ts";
 
 const DEFAULT_STORE = ".treadle/runs.db";
@@ -36,12 +37,30 @@ export interface AgentFlags extends StoreFlags {
 export function withStoreFlag(command: Command): Command {
   return command.option(
     "--store <path>",
-    `a SQLite file, a postgres:// URL or "memory" (default: TREADLE_STORE, or ${DEFAULT_STORE})`,
+    `a SQLite file, a postgres:// URL or "memory" (default: TREADLE_STORE, the store in the agent's runtimeOptions, or ${DEFAULT_STORE})`,
   );
 }
 
+function withScopeFlag(command: Command): Command {
+  return command.option("--scope <name>", "the tenant whose runs these are");
+}
+
 export function withStoreFlags(command: Command): Command {
-  return withStoreFlag(command).option("--scope <name>", "the tenant");
+  return withScopeFlag(withStoreFlag(command));
+}
+
+/** For the commands that take no agent. */
+export function withExistingStoreFlags(command: Command): Command {
+  const description = `a SQLite file, a postgres:// URL, or an agent's module whose runtimeOptions set a store (default: TREADLE_STORE, or ${DEFAULT_STORE})`;
+  return withScopeFlag(command.option("--store <path>", description));
+}
+
+export function withFilterFlags(command: Command): Command {
+  return command
+    .option("--agent <name>", "only this agent's")
+    .option("--job <name>", "only this job's")
+    .option("--thread <name>", "only this thread's")
+    .option("--all-scopes", "those of every tenant");
 }
 
 export function withClusterFlag(command: Command): Command {
@@ -74,27 +93,40 @@ export function storePath(flags: StoreFlags): string {
   return flags.store ?? (process.env.TREADLE_STORE || DEFAULT_STORE);
 }
 
+export function isInMemory(flags: StoreFlags): boolean {
+  return ["memory", ":memory:"].includes(storePath(flags));
+}
+
 function storeOf(flags: StoreFlags): Store {
   const path = storePath(flags);
   if (isPostgresUrl(path)) return postgres(path, { onNotice: screen.notice });
   if (/^\S+:\/\//.test(path))
     throw invalidOption('--store takes the path of a SQLite file, a postgres:// URL, or "memory".');
-  return path === "memory" || path === ":memory:" ? memory() : sqlite(path);
+  if (isAgentFile(path))
+    throw invalidOption(`${path} is no store. This command uses its own agent's store if you leave --store out.`);
+  return isInMemory(flags) ? memory() : sqlite(path);
+}
+
+function usesOwnStore(flags: StoreFlags, options: RuntimeOptions): options is { store: Store } {
+  return flags.store === undefined && !process.env.TREADLE_STORE && options.store !== undefined;
 }
 
 /** `options` are those of the agent's module. */
 export function storeFor(flags: StoreFlags, options: RuntimeOptions): Store {
-  return flags.store === undefined && !process.env.TREADLE_STORE && options.store ? options.store : storeOf(flags);
+  return usesOwnStore(flags, options) ? options.store : storeOf(flags);
 }
 
 /** Opens a runtime for the length of a command. `options` are those of the agent's module. */
-export async function withRuntime<T>(
+export function withRuntime<T>(
   flags: StoreFlags,
   options: RuntimeOptions,
   use: (app: Runtime) => Promise<T>,
 ): Promise<T> {
-  const cluster = flags.restate || options.cluster;
-  const app = runtime({ onNotice: screen.notice, ...options, store: storeFor(flags, options), cluster });
+  return opened({ ...options, store: storeFor(flags, options), cluster: flags.restate || options.cluster }, use);
+}
+
+async function opened<T>(options: RuntimeOptions, use: (app: Runtime) => Promise<T>): Promise<T> {
+  const app = runtime({ onNotice: screen.notice, ...options });
   try {
     return await use(app);
   } finally {
@@ -103,11 +135,21 @@ export async function withRuntime<T>(
 }
 
 /** For commands that only look at what is stored, and so must not create a store by a slip of the hand. */
-export function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime) => Promise<T>): Promise<T> {
+export async function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime) => Promise<T>): Promise<T> {
   const path = storePath(flags);
+  if (isAgentFile(path)) {
+    const { store, cluster } = (await loadAgent(path)).options;
+    if (!store) throw invalidOption(`${path} sets no store in its runtimeOptions. Leave --store out.`);
+    return opened({ store, cluster: flags.restate || cluster }, use);
+  }
   if (existsSync(path) || /^\S+:\/\//.test(path)) return withRuntime(flags, {}, use);
-  if (path === DEFAULT_STORE) return withRuntime({ store: "memory" }, {}, use);
-  throw new TreadleError("bad_input", `There is no store at ${path}.`);
+  if (path !== DEFAULT_STORE) throw new TreadleError("bad_input", `There is no store at ${path}.`);
+  const advice = `There is no store at ${path}. If the runs are elsewhere, give --store their store or their agent's module.`;
+  const found = await opened({}, use).catch((cause) => {
+    throw isTreadleError(cause) ? new TreadleError(cause.code, `${cause.message} ${advice}`, { cause }) : cause;
+  });
+  screen.line(advice, "dim");
+  return found;
 }
 
 export function callOf({ model, baseUrl, fileRoot }: Omit<AgentFlags, "ask">): CallOptions {
@@ -132,8 +174,10 @@ export function sameCall({ model, baseUrl, fileRoot }: Pick<AgentFlags, "model" 
     .join("");
 }
 
-/** The flags that a suggested command needs to reach the same runs. */
-export function sameStore({ store, scope }: StoreFlags): string {
+/** The flags that a suggested command needs to reach the same runs. For one that takes no agent, give `loaded`. */
+export function sameStore(flags: StoreFlags, loaded?: Loaded): string {
+  const { scope } = flags;
+  const store = loaded && usesOwnStore(flags, loaded.options) ? loaded.path : flags.store;
   const path = store !== undefined && isPostgresUrl(store) ? withoutPassword(store) : store;
   return `${path === undefined ? "" : ` --store ${quoted(path)}`}${scope === undefined ? "" : ` --scope ${quoted(scope)}`}`;
 }
@@ -151,7 +195,7 @@ export function decimal(text: string): number {
   return Number(text);
 }
 
-export function json(text: string): unknown {
+function json(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

@@ -13,10 +13,15 @@ import { isWorkflowFile, loadWorkflow } from "./workflow-file.ts";
 
 /** What an agent's module gives the CLI. */
 export interface Loaded {
+  /** As it was given. */
+  path: string;
   agent: Agent<unknown>;
   /** Its export `runtimeOptions`: resources, deps, secrets and the like. */
   options: RuntimeOptions;
 }
+
+export const isAgentFile = (path: string): boolean =>
+  !path.includes("://") && (/\.[cm]?[jt]sx?$/i.test(path) || isWorkflowFile(path));
 
 const ours = (path: string): string => packagePath(`dist/${path}`);
 
@@ -63,5 +68,5 @@ export async function loadAgent(path: string): Promise<Loaded> {
         : 'Add "export default reactAgent({ … })".';
     throw new TreadleError("bad_agent", `${path} has no agent as its default export. ${advice}`);
   }
-  return { agent: agent as Agent<unknown>, options: (exported.runtimeOptions ?? {}) as RuntimeOptions };
+  return { path, agent: agent as Agent<unknown>, options: (exported.runtimeOptions ?? {}) as RuntimeOptions };
 }

@@ -2,23 +2,22 @@ import type { Command } from "commander";
 import type { PruneOptions } from "../app/housekeeping.ts";
 import { invalidOption } from "../core/options.ts";
 import { counted } from "../core/text.ts";
-import { age, type StoreFlags, withExistingStore, withStoreFlags } from "./flags.ts";
+import { age, type StoreFlags, withExistingStore, withExistingStoreFlags, withFilterFlags } from "./flags.ts";
 import { print } from "./screen.ts";
 
 export function registerPrune(program: Command): void {
   const command = program
     .command("prune")
     .description("delete ended runs, whole threads and run trees at a time")
-    .option("--older-than <age>", "such as 30d or 12h; 0 for all", age)
-    .option("--job <name>")
-    .option("--agent <name>")
-    .option("--all-scopes", "prune every tenant's")
+    .option("--older-than <age>", "only runs that ended so long ago, such as 30d or 12h; 0 for all", age)
     .option("--dry-run", "count them, and delete nothing");
-  withStoreFlags(command).action(async (flags: StoreFlags & PruneOptions & { olderThan?: number }) => {
-    const { store: _, olderThan: olderThanMs, ...options } = flags;
-    if (olderThanMs === undefined && options.job === undefined)
-      throw invalidOption("Say what to delete, with --older-than or --job.");
-    const count = await withExistingStore(flags, (app) => app.prune({ ...options, olderThanMs }));
-    print(`${flags.dryRun ? "Would delete" : "Deleted"} ${counted(count, "run")}.`);
-  });
+  withExistingStoreFlags(withFilterFlags(command)).action(
+    async (flags: StoreFlags & PruneOptions & { olderThan?: number }) => {
+      const { store: _, olderThan: olderThanMs, ...options } = flags;
+      if (olderThanMs === undefined && options.job === undefined)
+        throw invalidOption("Say what to delete, with --older-than or --job.");
+      const count = await withExistingStore(flags, (app) => app.prune({ ...options, olderThanMs }));
+      print(`${flags.dryRun ? "Would delete" : "Deleted"} ${counted(count, "run")}.`);
+    },
+  );
 }

@@ -8,10 +8,13 @@ import { hasEnded, type Result } from "../core/result.ts";
 import { fieldsOf, jsonOf } from "../core/schema.ts";
 import { oneLine } from "../core/terminal.ts";
 import { counted } from "../core/text.ts";
-import { type AgentFlags, type StoreFlags, sameCall, sameStore, storePath } from "./flags.ts";
+import { type AgentFlags, isInMemory, type StoreFlags, sameCall, sameStore, storePath } from "./flags.ts";
+import type { Loaded } from "./load.ts";
 import { lastingOutput, streamOutput } from "./redis.ts";
 import { quoted, screen } from "./screen.ts";
 import { usageText } from "./tally.ts";
+
+export const NOT_KEPT = "A store in memory keeps nothing to go on from. To be able to, give --store a file.";
 
 export function outputFor(
   definition: Definition,
@@ -45,18 +48,23 @@ export async function storedRowOf(app: Runtime, result: Result, scope: string | 
 }
 
 /** Says how a single run ended, and what can be done about it. */
-export function conclude(result: Result, agentPath: string, flags: AgentFlags): void {
+export function conclude(result: Result, loaded: Loaded, flags: AgentFlags): void {
   const { id, status, iterations, usage, reason } = result;
   screen.line(
     `Run ${id}: ${status.replaceAll("_", " ")}. ${counted(iterations, "round")}, ${usageText(usage)}.`,
     "dim",
   );
   if (reason) screen.line(oneLine(reason.message), status === "failed" ? "red" : "yellow");
+  if (hasEnded(result)) return;
+  if (isInMemory(flags)) {
+    screen.line(NOT_KEPT, "yellow");
+    return;
+  }
   for (const request of result.reviews ?? []) {
     screen.line(
-      `  treadle ${request.kind === "interrupted" ? `decide ${request.id} retry|happened|abandon` : `approve ${request.id}`}${sameStore(flags)}`,
+      `  treadle ${request.kind === "interrupted" ? `decide ${request.id} retry|happened|abandon` : `approve ${request.id}`}${sameStore(flags, loaded)}`,
     );
   }
   const where = `${sameStore(flags)}${sameCall(flags)}${flags.restate ? ` --restate ${quoted(flags.restate)}` : ""}`;
-  if (!hasEnded(result)) screen.line(`To go on: treadle resume ${quoted(agentPath)} ${quoted(id)}${where}`);
+  screen.line(`To go on: treadle resume ${quoted(loaded.path)} ${quoted(id)}${where}`);
 }

@@ -33,7 +33,7 @@ export function registerResume(program: Command): void {
           if (interrupted.aborted) break;
           const result = await attend(app, loaded, { id: row.id }, options, open);
           await output.write(await storedRowOf(app, result, flags.scope));
-          conclude(result, path, flags);
+          conclude(result, loaded, flags);
           statuses.add(result.status);
           // An outage would meet every other run too.
           if (result.status === "failed" && result.resumable && result.reason.code !== "budget_exceeded") break;

@@ -15,12 +15,12 @@ import type { Budget } from "../core/usage.ts";
 import { askAbout, isAttended, Keyboard } from "./ask.ts";
 import { dryRun } from "./dry-run.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "./exit.ts";
-import { type AgentFlags, callOf, type StoreFlags, sameStore, storePath, withRuntime } from "./flags.ts";
+import { type AgentFlags, callOf, isInMemory, type StoreFlags, sameStore, storePath, withRuntime } from "./flags.ts";
 import { fieldNames, recordsOf } from "./inputs.ts";
 import type { Loaded } from "./load.ts";
 import { keepOld, settleOld } from "./old-output.ts";
 import { peekAt } from "./redis.ts";
-import { outputFor, rowOf } from "./results.ts";
+import { NOT_KEPT, outputFor, rowOf } from "./results.ts";
 import { screen } from "./screen.ts";
 import { Tally } from "./tally.ts";
 
@@ -38,7 +38,6 @@ export interface RunFlags
 }
 
 interface Job {
-  agentPath: string;
   loaded: Loaded;
   source: string;
   name: string;
@@ -49,23 +48,17 @@ const REDRAW_MS = 200;
 /** Counting reads the file a second time, which only a job that lasts this long is worth. */
 const LONG_JOB_MS = 3000;
 
-export async function runJob(agentPath: string, loaded: Loaded, source: string, flags: RunFlags): Promise<number> {
+export async function runJob(loaded: Loaded, source: string, flags: RunFlags): Promise<number> {
   if (flags.follow && source === "-")
     throw invalidOption("--follow watches a file. Standard input is always read as it comes.");
-  let job: Job = {
-    agentPath,
-    loaded,
-    source,
-    flags,
-    name: flags.job ?? defaultJobName(agentPath, loaded, source, flags),
-  };
+  let job: Job = { loaded, source, flags, name: flags.job ?? defaultJobName(loaded.path, loaded, source, flags) };
   if (flags.dryRun) return showFirstPrompt(job);
   return withRuntime(flags, loaded.options, async (app) => {
     const interrupted = onInterrupt(app);
     for (;;) {
       const tally = await pass(app, job, interrupted);
-      if (interrupted.aborted || tally.stoppedBy)
-        screen.line(`Run the same command${flags.fresh ? ", without --fresh," : ""} to go on from here.`);
+      const again = `the same command${flags.fresh ? ", without --fresh," : ""} to go on`;
+      if (interrupted.aborted || tally.stoppedBy) screen.line(isInMemory(flags) ? NOT_KEPT : `Run ${again} from here.`);
       if (interrupted.aborted) return EXIT.interrupted;
       const waiting = tally.statuses.has("waiting_for_review");
       const decided = waiting && flags.ask && isAttended() && (await askInPlace(app, job, interrupted));
@@ -74,9 +67,11 @@ export async function runJob(agentPath: string, loaded: Loaded, source: string, 
         job = { ...job, flags: { ...flags, fresh: false, retryFailed: false } };
         continue;
       }
-      if (waiting && !decided)
-        screen.line(`To see what waits for review: treadle reviews${sameStore(flags)}`, "yellow");
-      if (waiting) screen.line("Once it is decided, run the same command again to go on.", "yellow");
+      if (waiting && isInMemory(flags)) screen.line(NOT_KEPT, "yellow");
+      else if (waiting) {
+        if (!decided) screen.line(`To see what waits for review: treadle reviews${sameStore(flags, loaded)}`, "yellow");
+        screen.line(`Once it is decided, run ${again}.`, "yellow");
+      }
       return tally.stoppedBy ? EXIT.incomplete : exitCodeOf(tally.statuses.keys());
     }
   });
@@ -134,7 +129,7 @@ async function pass(app: Runtime, job: Job, interrupted: AbortSignal): Promise<T
   const output = await outputFor(
     definitionOf(loaded.agent),
     flags,
-    source === "-" ? [job.agentPath] : [job.agentPath, source],
+    source === "-" ? [loaded.path] : [loaded.path, source],
     file?.columns,
   );
   const field = (column: string | undefined): JobOptions["id"] =>

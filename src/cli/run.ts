@@ -59,17 +59,17 @@ export function registerRun(program: Command): void {
     }
     const loaded = await loadAgent(path);
     process.exitCode = await (flags.input === undefined
-      ? runJob(path, loaded, records ?? "-", flags)
-      : runOne(path, loaded, flags.input, flags));
+      ? runJob(loaded, records ?? "-", flags)
+      : runOne(loaded, flags.input, flags));
   });
 }
 
-async function runOne(path: string, loaded: Loaded, text: string, flags: RunFlags): Promise<number> {
+async function runOne(loaded: Loaded, text: string, flags: RunFlags): Promise<number> {
   const definition = definitionOf(loaded.agent);
   const input = inputOfText(definition, text);
   const options = { ...callOf(flags), scope: flags.scope, budget: flags.budget };
   if (flags.dryRun) return dryRun(loaded, input, { ...options, context: flags.context }).then(() => EXIT.completed);
-  const output = await outputFor(definition, flags, [path]);
+  const output = await outputFor(definition, flags, [loaded.path]);
   return withRuntime(flags, loaded.options, async (app) => {
     const interrupted = onInterrupt(app);
     let keyboard: Keyboard | undefined;
@@ -79,7 +79,7 @@ async function runOne(path: string, loaded: Loaded, text: string, flags: RunFlag
     );
     await output.write(await storedRowOf(app, result, flags.scope));
     await output.close();
-    conclude(result, path, flags);
+    conclude(result, loaded, flags);
     return interrupted.aborted ? EXIT.interrupted : exitCodeOf([result.status]);
   });
 }

@@ -8,11 +8,20 @@ import { invalidOption } from "../core/options.ts";
 import { listed } from "../core/text.ts";
 import { isHostName, isOrigin, type Limits } from "../server/options.ts";
 import { onInterrupt } from "./exit.ts";
-import { type AgentFlags, callOf, wholeNumber, withAgentFlags, withRuntime } from "./flags.ts";
+import {
+  type AgentFlags,
+  callOf,
+  wholeNumber,
+  withBudgetFlag,
+  withCallFlags,
+  withClusterFlag,
+  withRuntime,
+  withStoreFlags,
+} from "./flags.ts";
 import { type Loaded, loadAgent } from "./load.ts";
 import { screen } from "./screen.ts";
 
-interface ServeFlags extends AgentFlags, Partial<Limits> {
+interface ServeFlags extends Omit<AgentFlags, "ask">, Partial<Limits> {
   host: string;
   port: number;
   allowHost?: string[];
@@ -27,8 +36,12 @@ export function registerServe(program: Command): void {
     .command("serve")
     .description("run agents as a service, with the inspector at / and the API described at /openapi.json")
     .argument("<agents...>", "modules whose default export is an agent")
-    .option("--port <number>", "0 takes any free one", wholeNumber(0), 7878)
-    .option("--host <address>", "any but loopback needs a token in TREADLE_TOKEN", "127.0.0.1")
+    .option("--port <number>", "the port to listen on; 0 takes any free one", wholeNumber(0), 7878)
+    .option(
+      "--host <address>",
+      "the address to listen on; any but loopback needs a token in TREADLE_TOKEN",
+      "127.0.0.1",
+    )
     .option("--allow-host <name>", "a host name to answer to; may be repeated", each(isHostName, "agents.example.com"))
     .option(
       "--allow-origin <origin>",
@@ -39,8 +52,7 @@ export function registerServe(program: Command): void {
     .option("--backlog <number>", "runs that may wait for their turn (default: 1000)", wholeNumber(0))
     .option("--max-streams <number>", "open event streams (default: 5000)", wholeNumber(1))
     .option("--max-body-bytes <number>", "the largest request body (default: 1048576)", wholeNumber(1));
-  withAgentFlags(command).action(serve);
-  command.options.find(({ long }) => long === "--no-ask")?.hideHelp();
+  withBudgetFlag(withCallFlags(withClusterFlag(withStoreFlags(command)))).action(serve);
 }
 
 async function serve(paths: string[], flags: ServeFlags): Promise<void> {

@@ -6,7 +6,7 @@ import type { Result } from "../core/result.ts";
 import { clip, counted } from "../core/text.ts";
 import { Feed } from "../engine/feed.ts";
 import { describeRequest } from "./ask.ts";
-import { type StoreFlags, withExistingStore, withStoreFlags } from "./flags.ts";
+import { type StoreFlags, withExistingStore, withExistingStoreFlags } from "./flags.ts";
 import { print, printJson } from "./screen.ts";
 import { usageText } from "./tally.ts";
 
@@ -18,10 +18,12 @@ export function registerShow(program: Command): void {
   const command = program
     .command("show")
     .description("print what happened in a run")
-    .argument("<id>")
+    .argument("<id>", "its id, from treadle runs")
     .option("--full", "do not shorten long texts")
     .option("--json", "print the result, with its input and its trace");
-  withStoreFlags(command).action((id: string, flags: Flags) => withExistingStore(flags, (app) => show(app, id, flags)));
+  withExistingStoreFlags(command).action((id: string, flags: Flags) =>
+    withExistingStore(flags, (app) => show(app, id, flags)),
+  );
 }
 
 async function show(app: Runtime, id: string, { scope, json, full }: Flags): Promise<void> {

@@ -29,7 +29,7 @@ export async function loadWorkflow(
       throw new TreadleError("bad_agent", `${module} has no workflow options as its default export. ${advice}`);
     }
     const named = name === undefined ? { name: basename(path, extname(path)), ...options } : options;
-    return { agent: workflow<unknown>(json, named), options: (exported.runtimeOptions ?? {}) as RuntimeOptions };
+    return { path, agent: workflow<unknown>(json, named), options: (exported.runtimeOptions ?? {}) as RuntimeOptions };
   } catch (cause) {
     throw isTreadleError(cause) ? new TreadleError(cause.code, `${path}: ${cause.message}`, { cause }) : cause;
   }

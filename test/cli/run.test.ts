@@ -248,3 +248,19 @@ test("chat keeps the conversation, and asks about reviews in place", async () =>
   expect(stderr).toMatch(/Run save\?\nArguments: \{"text":"risky 1"\}/);
   expect(JSON.stringify(server.requests.at(-1).messages)).toMatch(/saved risky 1.*Not now\./);
 });
+
+test("the commands that it suggests reach the store of the agent's module", async () => {
+  const own = `${AGENT}\nimport { sqlite } from "treadle";\nexport const runtimeOptions = { store: sqlite("own.db") };`;
+  const { cwd, model, run, saved } = await project({ "agent.ts": own });
+  const suggested = ({ stderr }: { stderr: string }) => /treadle (.*)/.exec(stderr)![1]!.split(" ");
+  const approved = await cli(suggested(await run(["--input", "risky 1"])), { cwd });
+  await cli([...suggested(approved), ...model], { cwd });
+  expect(saved()).toEqual(["risky 1"]);
+  expect((await cli(["runs"], { cwd })).stderr).toContain("give --store their store or their agent's module");
+});
+
+test("no command is suggested for a run that was not kept", async () => {
+  const { stderr } = await (await project()).run(["--input", "risky 1", "--store", "memory"]);
+  expect(stderr).toContain("keeps nothing to go on from");
+  expect(stderr).not.toContain("treadle ");
+});
