@@ -14,9 +14,11 @@ import type { Resources } from "./resources.ts";
 import type { CallOptions } from "./run-options.ts";
 import type { ToolOption } from "./tool-option.ts";
 
+export const DEFAULT_NAME = "agent";
+
 /** The options that every kind of agent takes. */
 export interface CommonOptions {
-  /** The default is "agent". Give each agent on a store its own. */
+  /** Give each agent on a store its own. The default is "agent", and on the command line the name of its file. */
   name?: string;
   /** What the agent is for. Another agent reads it when this one is its tool. */
   description?: string;

@@ -9,7 +9,8 @@ import { Engine } from "../engine/engine.ts";
 import { isName } from "../engine/open.ts";
 import { reactReader } from "../react/reader.ts";
 import { memory } from "../stores/memory.ts";
-import { Binder } from "./bind.ts";
+import { Binder, type Prepared } from "./bind.ts";
+import { DEFAULT_NAME } from "./definition.ts";
 import { noticePrinter } from "./notices.ts";
 import type { RuntimeOptions } from "./runtime-options.ts";
 
@@ -23,6 +24,7 @@ export class Host {
   readonly notify: (notice: Notice) => void;
   readonly #onDrained = new Set<() => void>();
   readonly #lines = new Map<string, Promise<void>>();
+  #unnamed: Pick<Prepared, "agent" | "version"> | "warned" | undefined;
 
   constructor(options: RuntimeOptions) {
     this.storage = storageOf(options.store ?? memory());
@@ -73,6 +75,15 @@ export class Host {
     });
     this.#lines.set(line, passed);
     return { come, pass };
+  }
+
+  /** Warns once if two agents without a name use keys. It cannot refuse: one may be a changed copy of the other. */
+  noteKeyed({ agent, definition, version }: Prepared): void {
+    if (definition.options.name !== undefined || definition.name !== DEFAULT_NAME || this.#unnamed === "warned") return;
+    this.#unnamed ??= { agent, version };
+    if (this.#unnamed.agent === agent || this.#unnamed.version === version) return;
+    this.#unnamed = "warned";
+    this.notify({ text: "Two agents have no name, so they share their keys and their memory. Give each a name." });
   }
 
   find(id: string, scope = ""): Promise<RunRow | undefined> {

@@ -121,6 +121,7 @@ export async function* runAll<Item>(
   const { scope = "", budget, onFailure = "record", signal } = options;
   const prepared = await prepare(host, agent, options, guard);
   const { name } = prepared.definition;
+  if (options.key) host.noteKeyed(prepared);
   const named = options.job ?? (stream && `${name}:${stream.address.name}`);
   const job = named === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, named, options.fresh);
   if (Array.isArray(records) && records.length > 0)

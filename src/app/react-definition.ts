@@ -16,7 +16,7 @@ import type { ReactFact } from "../react/facts.ts";
 import { promptedBy } from "../react/prompt.ts";
 import type { Candidate, Policy, Script } from "../react/script.ts";
 import type { State } from "../react/state.ts";
-import { type Assembly, commonRules, type Definition } from "./definition.ts";
+import { type Assembly, commonRules, DEFAULT_NAME, type Definition } from "./definition.ts";
 import type { Library } from "./library.ts";
 import { type ModelOption, type Resolved, resolveModels } from "./model-option.ts";
 import { type ReactOptions, reactRules } from "./react-options.ts";
@@ -40,7 +40,7 @@ export function reactDefinition(options: ReactOptions, owner = "reactAgent()"): 
   const output = options.output && checkerOf(options.output, '"output"');
   // An output schema that cannot be shown to a model is refused now.
   output?.json;
-  const name = options.name ?? "agent";
+  const name = options.name ?? DEFAULT_NAME;
   return {
     program: "react",
     name,

@@ -58,6 +58,7 @@ export async function launch(host: Host, agent: object, given: unknown, options:
     const binding = await host.binder.bind(prepared, { scope, context, priced: budget?.cost !== undefined });
     const key =
       thread !== undefined ? threadKey(thread) : options.key !== undefined ? storedKey(name, options.key) : undefined;
+    if (options.key !== undefined) host.noteKeyed(prepared);
     await turn?.come;
     const opening = openRun(host.engine, binding, { scope, id, key, input, context, messages, budget });
     turn?.pass();
@@ -91,7 +92,10 @@ export async function relaunch(host: Host, agent: object, row: RunRow, options: 
     );
   }
   if (row.agent !== name)
-    throw new TreadleError("wrong_agent", `Run "${row.id}" belongs to the agent "${row.agent}", not "${name}".`);
+    throw new TreadleError(
+      "wrong_agent",
+      `Run "${row.id}" belongs to the agent "${row.agent}", not "${name}". If they are the same, give it name: ${JSON.stringify(row.agent)}.`,
+    );
   const log = await host.engine.read(row);
   if (log.ended) return { row, log, prepared, signal, terms: {} };
   const binding = await host.binder.bind(prepared, {

@@ -1,10 +1,12 @@
 import { statSync } from "node:fs";
 import { createRequire } from "node:module";
-import { resolve } from "node:path";
+import { basename, extname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createJiti } from "jiti";
-import { type Agent, isAgent } from "../app/agent.ts";
+import { type Agent, definitionOf, isAgent } from "../app/agent.ts";
+import type { ReactAgent } from "../app/react-agent.ts";
 import type { RuntimeOptions } from "../app/runtime-options.ts";
+import { agentOf } from "../app/standalone.ts";
 import { isTreadleError, messageOf, TreadleError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { packagePath } from "../core/package.ts";
@@ -18,6 +20,8 @@ export interface Loaded {
   agent: Agent<unknown>;
   /** Its export `runtimeOptions`: resources, deps, secrets and the like. */
   options: RuntimeOptions;
+  /** The agent had no name, and has been given that of its file. */
+  unnamed?: true;
 }
 
 export const isAgentFile = (path: string): boolean =>
@@ -68,5 +72,12 @@ export async function loadAgent(path: string): Promise<Loaded> {
         : 'Add "export default reactAgent({ … })".';
     throw new TreadleError("bad_agent", `${path} has no agent as its default export. ${advice}`);
   }
-  return { path, agent: agent as Agent<unknown>, options: (exported.runtimeOptions ?? {}) as RuntimeOptions };
+  const options = (exported.runtimeOptions ?? {}) as RuntimeOptions;
+  if (definitionOf(agent).options.name !== undefined) return { path, agent: agent as Agent<unknown>, options };
+  // Two modules' agents would otherwise both be "agent", and go on with each other's runs.
+  return { path, agent: renamed(agent, basename(path, extname(path))), options, unnamed: true };
+}
+
+function renamed(agent: Agent, name: string): Agent<unknown> {
+  return "with" in agent ? (agent as ReactAgent).with({ name }) : agentOf({ ...definitionOf(agent), name }, {});
 }

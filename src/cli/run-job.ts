@@ -78,14 +78,19 @@ export async function runJob(loaded: Loaded, source: string, flags: RunFlags): P
 }
 
 /** Paths are taken from the store's folder, so the name is the same from any working directory. */
-export function defaultJobName(agentPath: string, { agent }: Loaded, source: string, flags: StoreFlags): string {
+export function defaultJobName(
+  agentPath: string,
+  { agent, unnamed }: Loaded,
+  source: string,
+  flags: StoreFlags,
+): string {
   const base = dirname(resolve(storePath(flags))).replace(/[\\/]\.treadle$/, "");
   const fromBase = (path: string): string => {
     const way = relative(base, resolve(path));
     return (way.startsWith("..") ? resolve(path) : way).replaceAll("\\", "/");
   };
   const records = source === "-" ? "stdin" : isRedisUrl(source) ? addressOf(source).name : fromBase(source);
-  return `${definitionOf(agent).options.name ?? fromBase(agentPath)}:${records}`;
+  return `${unnamed ? fromBase(agentPath) : agent.name}:${records}`;
 }
 
 async function open(

@@ -264,3 +264,15 @@ test("no command is suggested for a run that was not kept", async () => {
   expect(stderr).toContain("keeps nothing to go on from");
   expect(stderr).not.toContain("treadle ");
 });
+
+test("agents without a name are named after their files, and leave each other's runs alone", async () => {
+  const unnamed = AGENT.replace('name: "saver",', "");
+  const { cwd, model } = await project({ "a.ts": unnamed, "b.ts": unnamed });
+  const [{ id, reviews }] = (await cli(["run", "a.ts", "--input", "risky 1", ...model], { cwd })).rows;
+  const resume = (...ids: string[]) => cli(["resume", "b.ts", ...ids, ...model], { cwd });
+  expect([reviews[0].agent, ...(await Promise.all([resume(), resume(id)]))]).toMatchObject([
+    "a",
+    { code: 0, stderr: expect.stringContaining('"b" has no unfinished runs') },
+    { code: 2, stderr: expect.stringContaining('give it name: "a"') },
+  ]);
+});
