@@ -74,3 +74,10 @@ export interface Assembly {
   essence(): unknown;
   act(io: Io, supplies: Supplies): Promise<Actor>;
 }
+
+/** The fields that an input has to fill: the required ones, or if there are none, all that the agent reads by name. */
+export function fieldsToFill(definition: Definition): string[] {
+  const { required, optional, placeholders } = definition.fields();
+  if (required.length > 0) return required;
+  return [...new Set([...optional, ...placeholders.filter((name) => name !== "input")])];
+}

@@ -1,5 +1,5 @@
 // Fits what a file or a flag holds to what an agent takes.
-import type { Definition } from "../app/definition.ts";
+import { type Definition, fieldsToFill } from "../app/definition.ts";
 import { Unreadable } from "../app/jobs.ts";
 import { typed } from "../batch/cells.ts";
 import type { RecordFile, SourceRecord } from "../batch/records/read.ts";
@@ -21,12 +21,7 @@ export function fieldNames(definition: Definition): string[] {
 /** A text on its own: `--input`, a chat message or a plain line. It fills the agent's one field, if that is all it has. */
 export function inputOfText(definition: Definition, text: string, mayBeJson = true): Json {
   const schema = jsonOf(definition.input);
-  const { required, placeholders } = definition.fields();
-  const fields = definition.input
-    ? required.length > 0
-      ? required
-      : fieldNames(definition)
-    : placeholders.filter((name) => name !== "input");
+  const fields = fieldsToFill(definition);
   if (mayBeJson && text.trimStart().startsWith("{") && schema.type !== "string") {
     try {
       return JSON.parse(text);

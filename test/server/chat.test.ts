@@ -148,3 +148,12 @@ it("adapts any stream, with a withdrawn answer marked and a typed one as data", 
   expect(shownIn(message)).toEqual(['{"answer":"many"}', "data-withdrawn", '{"answer":3}', "data-output"]);
   expect(message?.parts.at(-1)).toMatchObject({ data: { answer: 3 } });
 });
+
+it("fills the one field of a prompt, and lists it for the inspector's form", async () => {
+  const model = scriptedModel(({ messages }) => textIn(messages[0]));
+  const { url, ask } = await served({ agents: [reactAgent({ name: "clerk", model, prompt: "Translate {phrase}." })] });
+  const chat = new Chat(url);
+  await chat.sendMessage({ text: "hello" });
+  expect(chat.shown).toEqual(["Translate hello."]);
+  expect((await ask("/api/agents")).body.agents[0].fields).toEqual({ required: ["phrase"], optional: [] });
+});

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { definitionOf } from "../../app/agent.ts";
+import { fieldsToFill } from "../../app/definition.ts";
 import { jsonOf } from "../../core/schema.ts";
 import { route } from "../route.ts";
 import { object } from "../schemas.ts";
@@ -46,8 +47,9 @@ const listAgents = route({
     agents: [...service.agents.values()].map(definitionOf).map((definition) => {
       const { name, options, input, output } = definition;
       const { required, optional } = definition.fields();
+      const fields = input ? { required, optional } : { required: fieldsToFill(definition), optional: [] };
       const schemas = { input: input && jsonOf(input), output: output && jsonOf(output) };
-      return { name, description: options.description, ...schemas, fields: { required, optional } };
+      return { name, description: options.description, ...schemas, fields };
     }),
   }),
 });

@@ -1,6 +1,7 @@
 // What the AI SDK's `useChat` talks to. A chat is a thread, and the history that counts is the stored one.
 import { z } from "zod";
 import { type Agent, definitionOf } from "../../app/agent.ts";
+import { fieldsToFill } from "../../app/definition.ts";
 import { launch, relaunch } from "../../app/runs.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { Decision } from "../../core/review.ts";
@@ -74,7 +75,7 @@ function inputOf(agent: Agent, { parts }: Message): unknown {
   if (parts.some(({ type }) => type === "file")) throw refusal("bad_request", "This chat takes text, and no files.");
   const text = parts.flatMap((each) => (each.type === "text" && each.text ? [each.text] : [])).join("\n\n");
   if (text.trim() === "") throw refusal("bad_request", "The message has no text.");
-  const [field, ...others] = definitionOf(agent).fields().required;
+  const [field, ...others] = fieldsToFill(definitionOf(agent));
   return field !== undefined && others.length === 0 ? { [field]: text } : text;
 }
 
