@@ -1,3 +1,4 @@
+import { withdrawalNote } from "../app/withdrawals.ts";
 import type { RunEvent } from "../core/events.ts";
 import type { Result } from "../core/result.ts";
 import { oneLine } from "../core/terminal.ts";
@@ -9,6 +10,7 @@ export async function narrate(events: AsyncIterable<RunEvent>): Promise<{ result
   let seq = 0;
   /** The kind of delta that is flowing, and whether this turn has had any. */
   let flowing: string | undefined;
+  const said = new Map<string, string>();
   for await (const event of events) {
     seq = event.seq ?? seq;
     const indent = event.parentRunId === undefined ? "" : "    ";
@@ -26,17 +28,13 @@ export async function narrate(events: AsyncIterable<RunEvent>): Promise<{ result
         screen.write(event.text, event.type === "REASONING_DELTA" ? "dim" : undefined);
         break;
       case "AGENT_TURN_COMPLETED":
+        said.set(event.runId, event.text);
         if (!flowing && !indent && event.reasoning) screen.line(event.reasoning, "dim");
         if (!flowing && !indent && event.text) screen.line(event.text);
         screen.endLine();
         break;
       case "AGENT_TURN_WITHDRAWN":
-        say(
-          event.reason.code === "invalid_output"
-            ? "(Asking for the answer in its format.)"
-            : `(Withdrawn: ${event.reason.message})`,
-          "dim",
-        );
+        say(`(${withdrawalNote(event.reason, said.get(event.runId) ?? "")})`, "dim");
         break;
       case "TOOL_EXECUTION_STARTED":
         say(`→ ${event.tool} ${JSON.stringify(event.args)}`, "cyan");

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { hostOf, type Runtime } from "../app/runtime.ts";
+import { withdrawalNote } from "../app/withdrawals.ts";
 import type { RunEvent } from "../core/events.ts";
 import { asText, toJson } from "../core/json.ts";
 import type { Result } from "../core/result.ts";
@@ -37,8 +38,10 @@ async function show(app: Runtime, id: string, { scope, json, full }: Flags): Pro
       `${indent}${label.padEnd(10)}${(full ? text : clip(text, SHOWN)).replaceAll("\n", `\n${indent}${" ".repeat(10)}`)}`,
     );
   labelled("Run", `${id} (${row.agent}), ${new Date(row.createdAt).toISOString()}`);
+  const said = new Map<string, string>();
   for await (const event of new Feed(host.engine, row, () => true)) {
-    for (const [label, text] of linesOf(event))
+    if (event.type === "AGENT_TURN_COMPLETED") said.set(event.runId, event.text);
+    for (const [label, text] of linesOf(event, said.get(event.runId) ?? ""))
       if (text) labelled(label, text, event.parentRunId === undefined ? "" : "    ");
   }
   labelled("Status", `${result.status}${result.reason ? ` (${result.reason.code}): ${result.reason.message}` : ""}`);
@@ -50,7 +53,8 @@ async function show(app: Runtime, id: string, { scope, json, full }: Flags): Pro
   );
 }
 
-function linesOf(event: RunEvent): [label: string, text: string][] {
+/** `said` is the text of its run's last turn. */
+function linesOf(event: RunEvent, said: string): [label: string, text: string][] {
   switch (event.type) {
     case "RUN_STARTED":
     case "CHILD_RUN_STARTED":
@@ -61,7 +65,7 @@ function linesOf(event: RunEvent): [label: string, text: string][] {
         ["Said", event.text],
       ];
     case "AGENT_TURN_WITHDRAWN":
-      return [["Withdrawn", event.reason.message]];
+      return [["Note", withdrawalNote(event.reason, said)]];
     case "TOOL_EXECUTION_STARTED":
       return [["Call", `${event.tool} ${JSON.stringify(event.args)}`]];
     case "TOOL_EXECUTION_COMPLETED":

@@ -75,3 +75,11 @@ test("a day's wait leaves the work room on the timeline", () => {
     "1.00",
   ]);
 });
+
+test("a small model's turns before its answer are no failures on the timeline", async () => {
+  const model = scriptedModel([call("look"), call("look"), "All is well."]);
+  const agent = reactAgent({ model, smallModel: true, tools: [spy("look")] });
+  const story = told(await collect(testRuntime().stream(agent, "Check.")));
+  expect(story.steps).toMatchObject([{}, { text: "", withdrawn: {} }, { text: "All is well." }]);
+  expect(spansOf(story, story.lastAt).filter(({ failed }) => failed)).toEqual([]);
+});

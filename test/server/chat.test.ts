@@ -157,3 +157,10 @@ it("fills the one field of a prompt, and lists it for the inspector's form", asy
   expect(chat.shown).toEqual(["Translate hello."]);
   expect((await ask("/api/agents")).body.agents[0].fields).toEqual({ required: ["phrase"], optional: [] });
 });
+
+it("shows nothing of a small model's turn that only says that it is through", async () => {
+  const model = scriptedModel([call("look"), call("look"), "All is well."]);
+  const events = testRuntime().stream(reactAgent({ model, smallModel: true, tools: [spy("look")] }), "Check.");
+  const message = (await collect(readUIMessageStream({ stream: toUIMessageStream(events) }))).at(-1);
+  expect(shownIn(message)).toEqual(["tool-look output-available", "All is well."]);
+});

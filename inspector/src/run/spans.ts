@@ -1,4 +1,5 @@
 // Where a run's time went.
+import { isDraft } from "../../../src/app/withdrawals.ts";
 import type { Call, Story, Timed } from "./story.ts";
 
 /** Where spans overlap, the time goes to the kind that comes first here. */
@@ -35,7 +36,8 @@ export function spansOf(story: Story, now: number, depth = 0): Span[] {
       case "turn": {
         // The time until a dead process's run is taken up again was not the model's.
         const kind = step.withdrawn?.code === "interrupted" ? "other" : "model";
-        return [span(kind, turnName(step.turnId), step, step.withdrawn !== undefined), ...step.calls.flatMap(ofCall)];
+        const failed = step.withdrawn !== undefined && !isDraft(step.withdrawn);
+        return [span(kind, turnName(step.turnId), step, failed), ...step.calls.flatMap(ofCall)];
       }
       case "call":
         return ofCall(step.call);

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import { isDraft, withdrawalNote } from "../../../src/app/withdrawals.ts";
 import type { Result } from "../../../src/core/result.ts";
 import type { ReviewRequest } from "../../../src/core/review.ts";
 import { compact, counted, duration, number, STATUS_NAMES } from "../format.ts";
@@ -173,20 +174,21 @@ function TurnEntry({ turn, ...props }: Props & { turn: Turn }): VNode {
     </button>
   );
   const isAnswer = story.turn === turn && story.result?.status === "completed" && calls.length === 0;
+  const isStruck = withdrawn !== undefined && !isDraft(withdrawn);
   return (
-    <Entry icon="model" tone={withdrawn ? "other" : "model"} title={turnName(turnId)} note={note} aside={request}>
+    <Entry icon="model" tone={isStruck ? "other" : "model"} title={turnName(turnId)} note={note} aside={request}>
       {reasoning && (
         <div class="thought">
           <Text text={reasoning} whole={endedAt === undefined} />
         </div>
       )}
       {text && !(isAnswer && text === story.result?.output) && (
-        <div class={withdrawn && "withdrawn"}>
+        <div class={isStruck ? "withdrawn" : undefined}>
           <Text text={text} whole={endedAt === undefined} />
         </div>
       )}
       {endedAt === undefined && !story.result && <span class="working" role="img" aria-label="The model is working" />}
-      {withdrawn && <p class="faint">Withdrawn: {oneLine(withdrawn.message)}</p>}
+      {withdrawn && <p class="faint">{oneLine(withdrawalNote(withdrawn, text))}</p>}
       {calls.map((call) => (
         <CallBox key={call.callId} call={call} {...props} />
       ))}
