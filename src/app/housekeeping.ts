@@ -13,6 +13,7 @@ import type { Host } from "./host.ts";
 import { jobsNamed } from "./job-names.ts";
 import { type Filter, filterRules, queryOf } from "./listings.ts";
 import { cancelRun } from "./runs.ts";
+import { jobScoredName } from "./scored-jobs.ts";
 
 export interface PruneOptions extends Filter {
   /** Only runs that ended at least this long ago. */
@@ -24,6 +25,7 @@ export interface PruneOptions extends Filter {
 export const pruneRules: Rules<PruneOptions> = { ...filterRules, olderThanMs: is.amount, dryRun: is.flag };
 
 const RUNS_PER_DELETE = 500;
+const JOB_VALUES = [jobSpendName, jobSizeName, jobBudgetName, jobScoredName];
 
 /** The conversation as it happened, with nothing compacted. */
 export async function readThread({ engine, storage }: Host, thread: string, scope = ""): Promise<Message[]> {
@@ -91,7 +93,7 @@ async function pruneOne({ storage }: Host, options: PruneOptions): Promise<numbe
   for (const query of dryRun ? [] : jobs.values()) {
     if ((await storage.list({ ...query, limit: 1 })).length > 0) continue;
     await storage.commit({
-      set: [jobSpendName, jobSizeName, jobBudgetName].map((nameOf) => [nameOf(query.scope, query.job), undefined]),
+      set: JOB_VALUES.map((nameOf) => [nameOf(query.scope, query.job), undefined]),
     });
   }
   return count;

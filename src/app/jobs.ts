@@ -26,6 +26,7 @@ import {
   scopeRules,
 } from "./run-options.ts";
 import { prepare } from "./runs.ts";
+import { jobScoredName } from "./scored-jobs.ts";
 
 /** An array, any other iterable, or an object stream. It is read only as fast as the job goes. */
 export type Records<Item> = Iterable<Item> | AsyncIterable<Item>;
@@ -124,6 +125,7 @@ export async function* runAll<Item>(
   if (options.key) host.noteKeyed(prepared);
   const named = options.job ?? (stream && `${name}:${stream.address.name}`);
   const job = named === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, named, options.fresh);
+  if (guard) await host.storage.commit({ set: [[jobScoredName(scope, job), true]] });
   if (Array.isArray(records) && records.length > 0)
     await noteJobSize(host, scope, job, Math.min(records.length, options.limit ?? Infinity));
   const jobBudget = options.jobBudget ?? ((await host.storage.value(jobBudgetName(scope, job))) as Budget | undefined);

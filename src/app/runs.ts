@@ -18,6 +18,7 @@ import { type Prepared, resultOf } from "./bind.ts";
 import type { Definition } from "./definition.ts";
 import type { Host } from "./host.ts";
 import type { ResumeOptions, RunOptions } from "./run-options.ts";
+import { isScored } from "./scored-jobs.ts";
 
 /** A run that is in the store, and ready to be advanced. */
 export interface Launched extends Opened {
@@ -63,11 +64,20 @@ export async function launch(host: Host, agent: object, given: unknown, options:
     const opening = openRun(host.engine, binding, { scope, id, key, input, context, messages, budget });
     turn?.pass();
     const opened = await opening;
+    if (opened.log && !opened.conflict) await refuseScored(host, opened.row);
     if (options.supersede && !opened.log) await supersede(host, opened.row);
     return { ...opened, prepared, signal, terms: { binding, given, budget: opened.log && budget } };
   } finally {
     turn?.pass();
   }
+}
+
+async function refuseScored({ storage }: Host, row: RunRow): Promise<void> {
+  if (row.ended || !(await isScored(storage, row))) return;
+  throw new TreadleError(
+    "wrong_agent",
+    `Run "${row.id}" is part of an evaluation, and would go on here with tools that write. Run the evaluation again, or cancel the run.`,
+  );
 }
 
 function takesRecord({ input, fields }: Definition): boolean {
@@ -98,6 +108,7 @@ export async function relaunch(host: Host, agent: object, row: RunRow, options: 
     );
   const log = await host.engine.read(row);
   if (log.ended) return { row, log, prepared, signal, terms: {} };
+  await refuseScored(host, row);
   const binding = await host.binder.bind(prepared, {
     scope: row.scope,
     context: log.started.context,

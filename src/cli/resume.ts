@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { definitionOf } from "../app/agent.ts";
 import { hostOf } from "../app/runtime.ts";
+import { isScored } from "../app/scored-jobs.ts";
 import type { Status } from "../core/result.ts";
 import { eachRun } from "../core/store.ts";
 import { attend, isAttended, Keyboard } from "./ask.ts";
@@ -31,6 +32,7 @@ export function registerResume(program: Command): void {
       try {
         for await (const row of named.length > 0 ? named : eachRun(host.storage, unended)) {
           if (interrupted.aborted) break;
+          if (named.length === 0 && (await isScored(host.storage, row))) continue;
           const result = await attend(app, loaded, { id: row.id }, options, open);
           await output.write(await storedRowOf(app, result, flags.scope));
           conclude(result, loaded, flags);

@@ -1,5 +1,6 @@
 // Finds the runs that nobody is advancing and somebody should. Each look costs a few indexed pages, whatever is stored.
 import type { Host } from "../app/host.ts";
+import { isScored } from "../app/scored-jobs.ts";
 import { messageOf } from "../core/errors.ts";
 import type { RunQuery, RunRow } from "../core/store.ts";
 import { Bell } from "../engine/bell.ts";
@@ -87,6 +88,7 @@ class Sweep {
       // On a cluster, no claim shows whether the process that feeds a job is alive.
       if (row.job !== null && this.#host.engine.remote) continue;
       if (this.#worker.passesOver(row) || !(await round.wants(row))) continue;
+      if (await isScored(this.#host.storage, row)) continue;
       this.#take(row);
       took = true;
     }

@@ -105,3 +105,24 @@ it.each([
   await pass(30);
   expect((await app.runs()).map(({ status }) => status)).toEqual(["completed", "completed"]);
 });
+
+it("leaves an evaluation's runs alone, since they would go on with the real tools", async () => {
+  const { agent, refund } = clerk({});
+  const down = scriptedModel(() => {
+    throw new TreadleError("no_quota", "Out of credit.");
+  });
+  const { app, ask, statusOf } = await served({ agents: [agent] });
+  const scoring = evaluate(agent, [{ input: "refund it", expected: "x" }], {
+    runtime: app,
+    model: down,
+    tools: [spy("refund")],
+  });
+  await expect(scoring).rejects.toThrow(/Out of credit/);
+  const [{ id }] = (await app.runs()) as [RunInfo];
+  expect((await ask(`/api/runs/${encodeURIComponent(id)}/resume`, {})).body.error.code).toBe("wrong_agent");
+
+  // The sweep would have come to the evaluation's run before this later one.
+  for await (const _ of app.runAll(agent, ["hello"], { job: "later", id: () => "1", model: down }));
+  await until(async () => (await statusOf("later/1")) === "completed");
+  expect([await statusOf(id), refund.runs]).toEqual(["failed", []]);
+});

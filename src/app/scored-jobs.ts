@@ -1,0 +1,11 @@
+// An evaluation's runs are safe only with its stand-ins and its guard, which are not stored. Nothing else may advance them.
+import type { RunRow, Storage } from "../core/store.ts";
+
+/** The value that marks a job as an evaluation's. */
+export function jobScoredName(scope: string, job: string): string {
+  return `scored:${JSON.stringify([scope, job])}`;
+}
+
+export async function isScored(storage: Storage, { scope, job }: RunRow): Promise<boolean> {
+  return job !== null && (await storage.value(jobScoredName(scope, job))) === true;
+}
