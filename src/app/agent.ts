@@ -14,10 +14,13 @@ export interface Agent<Input = never, Output = unknown> {
   readonly name: string;
   /** The in-memory runtime that the methods below use, made on first use. */
   readonly runtime: Runtime;
+  /** Resolves when the run has ended or has to wait. */
   run: (input: Input, options?: RunOptions) => Promise<Result<Output>>;
+  /** Runs, and tells what happens. The last event is `RUN_FINISHED`. */
   stream: (input: Input, options?: StreamOptions) => AsyncIterable<RunEvent<Output>>;
   /** Resolves to the run's id, without waiting for the run. */
   start: (input: Input, options?: RunOptions) => Promise<string>;
+  /** Follows a run across its pauses, until it ends or fails. */
   events(id: string, options?: EventOptions): AsyncIterable<RunEvent<Output>>;
   /** This agent as a tool of another. Each call is a child run. */
   asTool(options?: AsToolOptions): Tool;
@@ -25,9 +28,12 @@ export interface Agent<Input = never, Output = unknown> {
   close(): Promise<void>;
 }
 
+/** How an agent is offered to another as a tool. */
 export interface AsToolOptions
   extends Pick<Tool, "effect" | "requiresReview" | "reviewDeadlineMs" | "version" | "maxResultLength"> {
+  /** The default is the agent's name. */
   name?: string;
+  /** The default is the agent's description. */
   description?: string;
 }
 

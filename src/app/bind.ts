@@ -38,7 +38,7 @@ export interface Prepared {
 }
 
 /** Who a run is for. */
-export interface Audience {
+interface Audience {
   scope: string;
   context: JsonObject | undefined;
   /** Whether a budget of money applies, which needs every model to have a price. */

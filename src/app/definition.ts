@@ -24,7 +24,9 @@ export interface CommonOptions {
   description?: string;
   /** May be left to the call or the runtime. A list falls back in order. */
   model?: ModelOption;
+  /** Tools, sources of tools, and names of resources. */
   tools?: ToolOption;
+  /** They see each call and its result, after the runtime's guards do. */
   guards?: readonly Guard[];
   /** They shadow the runtime's of the same name. */
   resources?: Resources;

@@ -2,7 +2,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Notice } from "../core/model.ts";
 import type { Awaitable } from "../core/tool.ts";
 
-export interface Closable {
+interface Closable {
   close?(): Awaitable<void>;
 }
 

@@ -15,6 +15,7 @@ import { type Filter, filterRules, queryOf } from "./listings.ts";
 import { cancelRun } from "./runs.ts";
 import { jobScoredName } from "./scored-jobs.ts";
 
+/** Which ended runs to delete. It needs `olderThanMs` or `job`. */
 export interface PruneOptions extends Filter {
   /** Only runs that ended at least this long ago. */
   olderThanMs?: number;

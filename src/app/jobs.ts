@@ -31,6 +31,7 @@ import { jobScoredName } from "./scored-jobs.ts";
 /** An array, any other iterable, or an object stream. It is read only as fast as the job goes. */
 export type Records<Item> = Iterable<Item> | AsyncIterable<Item>;
 
+/** The options of `runAll`. */
 export interface JobOptions<Item = unknown> extends CallOptions, ScopeOptions {
   /** Name a job to be able to resume it. */
   job?: string;
@@ -40,6 +41,7 @@ export interface JobOptions<Item = unknown> extends CallOptions, ScopeOptions {
   id?(record: Item): string | number;
   /** Records of one key run in order, and share their memory. */
   key?(record: Item): string | number;
+  /** The context of every run, or a function that gives each record's. */
   context?: Context | ((record: Item) => Context);
   /** Runs at once. The default is 4, and 256 on a cluster. */
   concurrency?: number;

@@ -13,12 +13,17 @@ import type { ScopeOptions } from "./run-options.ts";
 export interface Filter extends ScopeOptions {
   /** Without it, a listing holds one scope: the one given, or else the default one. */
   allScopes?: boolean;
+  /** Only this agent's. */
   agent?: string;
+  /** Only this job's. */
   job?: string;
+  /** Only this thread's. */
   thread?: string;
 }
 
+/** Which requests to list. */
 export interface ReviewFilter extends Filter {
+  /** Only this run's. */
   runId?: string;
   /** The id of the last request of the page before. */
   after?: string;
@@ -26,7 +31,9 @@ export interface ReviewFilter extends Filter {
   limit?: number;
 }
 
+/** Which runs to list. */
 export interface RunFilter extends Filter {
+  /** Only those with this status. */
   status?: Status;
   /** The `cursor` of the last run of the page before. */
   after?: string;
@@ -46,8 +53,10 @@ export interface RunInfo {
   reason?: Reason;
   /** As of when the run last ended or paused. */
   usage: Usage;
+  /** In milliseconds since 1970, as is `updatedAt`. */
   createdAt: number;
   updatedAt: number;
+  /** Give it as `after` to list the runs that are older. */
   cursor: string;
 }
 

@@ -34,15 +34,20 @@ export interface PlanAction {
   provider?: JsonObject;
 }
 
+/** A call that has been made, with its observation. */
 export type PlanStep = Step & Pick<PlanAction, "provider">;
 
+/** What the model would do next: make calls, or answer. */
 export type Plan<Output = unknown> = { usage: Usage } & (
   | { type: "actions"; actions: PlanAction[] }
   | { type: "finish"; output: Output }
 );
 
+/** The options of `plan` and `planStream`. */
 export interface PlanOptions extends CallOptions {
+  /** What `instructions` and `check` see, and the model does not. */
   context?: Context;
+  /** Ends the request when it aborts. */
   signal?: AbortSignal;
 }
 

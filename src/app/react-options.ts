@@ -13,6 +13,7 @@ import type { ModelOption } from "./model-option.ts";
 /** The type of an agent's answers: its text, unless it has an output schema. */
 export type OutputOf<S> = S extends Schema ? Infer<S> : string;
 
+/** The options of `reactAgent`. */
 export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined> extends CommonOptions {
   /** The system message, or a function of the run's context. */
   instructions?: string | ((context: Context) => Awaitable<string>);
@@ -30,7 +31,9 @@ export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined>
   toolChoice?: "auto" | "required";
   /** Whether the model gets the help that a small one needs. By default it does if it is known to be under 4B. */
   smallModel?: boolean;
+  /** Temperature, token limit and the like. They take the place of the model set-up's. */
   sampling?: Sampling;
+  /** How a request that failed for a passing reason is tried again. */
   retry?: RetryOptions;
   /** `long` goes on in windows for as long as it progresses. The default is `short`. */
   mode?: "short" | "long";

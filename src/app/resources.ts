@@ -12,9 +12,13 @@ export type Lazy<T> = T | (() => Awaitable<T>);
 
 /** Things that agents refer to by name. What has a `close` method is closed with the runtime. */
 export interface Resources {
+  /** Providers' addresses and keys, which model set-ups share. */
   connections?: Readonly<Record<string, Lazy<ConnectionOptions>>>;
+  /** What a `model` option can name. */
   models?: Readonly<Record<string, Lazy<ModelOption>>>;
+  /** What a `prompt` option can name. */
   prompts?: Readonly<Record<string, Lazy<Prompt>>>;
+  /** What a `tools` option can name. Those in a list go by their own names. */
   tools?: readonly (Tool | ToolSource)[] | Readonly<Record<string, Lazy<Tool | ToolSource | AiSdkTool>>>;
 }
 

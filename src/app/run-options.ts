@@ -11,6 +11,7 @@ import type { ModelOption } from "./model-option.ts";
 export interface CallOptions {
   /** Takes the place of the agent's and the runtime's. */
   model?: ModelOption;
+  /** Each of its fields takes the place of the agent's. */
   sampling?: Sampling;
   /** The folder that inputs of type `file` must lie in. */
   fileRoot?: string;
@@ -27,6 +28,7 @@ export interface ScopeOptions {
   scope?: string;
 }
 
+/** The options of `resume`. */
 export interface ResumeOptions extends CallOptions, ScopeOptions {
   /** Is stored with the run, and takes the place of the agent's. */
   budget?: Budget;
@@ -34,6 +36,7 @@ export interface ResumeOptions extends CallOptions, ScopeOptions {
   signal?: AbortSignal;
 }
 
+/** The options of `run` and `start`. */
 export interface RunOptions extends ResumeOptions {
   /** The same id again resumes the run, or returns its result. */
   id?: string;
@@ -45,14 +48,17 @@ export interface RunOptions extends ResumeOptions {
   supersede?: boolean;
   /** Earlier messages, which come before the input. On a thread they stay part of the history. */
   messages?: readonly SeedMessage[];
+  /** JSON that is stored with the run. Tools, guards and child runs see it, and the model does not. */
   context?: Context;
 }
 
+/** The options of `stream`. */
 export interface StreamOptions extends RunOptions {
   /** Leaves out the events up to this `seq`. */
   after?: number;
 }
 
+/** The options of `events`. */
 export interface EventOptions extends ScopeOptions {
   /** Leaves out the events up to this `seq`. */
   after?: number;

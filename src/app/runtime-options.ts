@@ -10,6 +10,7 @@ import type { ModelOption } from "./model-option.ts";
 import type { Resources } from "./resources.ts";
 import type { SecretResolver } from "./secrets.ts";
 
+/** The options of `runtime`. An agent's module gives them to the command line as its export `runtimeOptions`. */
 export interface RuntimeOptions {
   /** The default is `memory()`. */
   store?: Store;
@@ -17,6 +18,7 @@ export interface RuntimeOptions {
   cluster?: string | ClusterOptions;
   /** For agents that have none. */
   model?: ModelOption;
+  /** What every agent can refer to by name. */
   resources?: Resources;
   /** Makes a run's live handles, each time a process takes the run up. */
   deps?(context: Context, run: { scope: string | undefined; runId: string }): Awaitable<Deps>;

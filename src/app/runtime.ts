@@ -72,6 +72,7 @@ export interface Runtime extends AsyncDisposable {
   reviews(filter?: ReviewFilter): Promise<ReviewRequest[]>;
   /** Stores a decision. The run goes on when it is resumed. With a `scope`, another scope's request is `invalid`. */
   decide(reviewId: string, decision: Decision, options?: ScopeOptions): Promise<DecisionOutcome>;
+  /** A thread's messages, with nothing compacted. */
   readThread(thread: string, options?: ScopeOptions): Promise<Message[]>;
   /** Cancels what the thread has unfinished, and deletes it with its memory. Resolves to the number of runs. */
   deleteThread(thread: string, options?: ScopeOptions): Promise<number>;

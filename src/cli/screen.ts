@@ -6,7 +6,7 @@ import { printable } from "../core/terminal.ts";
 type Style = Parameters<typeof styleText>[0];
 
 /** Standard error: lines that stay, text that flows, and on a terminal one status line under them. */
-export class Screen {
+class Screen {
   readonly isTerminal = process.stderr.isTTY === true && process.env.TERM !== "dumb";
   readonly #printNotice = noticePrinter((line) => this.line(line));
   #status = "";

@@ -12,6 +12,7 @@ import { ROUTES } from "./routes/index.ts";
 import { Service } from "./service.ts";
 import { startSweeping } from "./sweep.ts";
 
+/** Answers a request. It never rejects. */
 export type FetchHandler = (request: Request) => Promise<Response>;
 
 /** A response that sets one of these keeps its own. */

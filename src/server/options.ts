@@ -16,6 +16,7 @@ export interface Limits {
   maxBodyBytes: number;
 }
 
+/** The options of `fetchHandler`. */
 export interface HandlerOptions extends CallOptions, Partial<Limits> {
   /** The agents that clients may start, and whose unfinished runs are taken up. */
   agents: readonly Agent[];

@@ -26,6 +26,7 @@ type Writing = "text" | "reasoning";
 type Chunks = Generator<UIChunk, void>;
 type EventOf<Type> = Extract<RunEvent, { type: Type }>;
 
+/** The options of `toUIMessageStream`. */
 export interface UIStreamOptions {
   /** The approvals that the client has just answered. It already has the message up to where they were asked. */
   answered?: readonly string[];

@@ -3,7 +3,7 @@ import type { GraphEdge, GraphNode, WorkflowGraph } from "../../../src/workflows
 
 export const SIZE = { width: 168, head: 50, port: 18, foot: 6, across: 48, down: 16 };
 
-export interface Box {
+interface Box {
   /** Absent for the lane that an edge takes through a column. */
   node?: GraphNode;
   /** The ports that an edge joins. */

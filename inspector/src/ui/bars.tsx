@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { compact } from "../format.ts";
 
-export interface Bar {
+interface Bar {
   /** From the bottom up. */
   parts: { tone: string; value: number }[];
   /** Read out when the bar is pointed at. */

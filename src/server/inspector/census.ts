@@ -19,7 +19,7 @@ export interface JobGroup extends Group {
   agent: string;
 }
 
-export interface ScopeGroup extends Group {
+interface ScopeGroup extends Group {
   hour: RecentSeries;
   day: RecentSeries;
   jobs: Map<string, JobGroup>;

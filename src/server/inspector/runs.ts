@@ -17,7 +17,7 @@ const PREVIEWS_KEPT = 2000;
 const SEARCHED_ROWS = 10_000;
 const UNENDED: readonly (Status | undefined)[] = ["waiting_for_review", "queued", "running"];
 
-export interface RunSearch {
+interface RunSearch {
   agent?: string;
   job?: string;
   thread?: string;
