@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { memory, reactAgent, sqlite, TreadleError } from "treadle";
+import { evaluate, memory, type RunInfo, reactAgent, sqlite, TreadleError } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import { call, collect, gate, lastText, testRuntime } from "../support/agents.ts";
+import { call, collect, gate, lastText, spy, testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { clerk, served } from "./support.ts";
 
@@ -121,8 +121,7 @@ it("leaves an evaluation's runs alone, since they would go on with the real tool
   const [{ id }] = (await app.runs()) as [RunInfo];
   expect((await ask(`/api/runs/${encodeURIComponent(id)}/resume`, {})).body.error.code).toBe("wrong_agent");
 
-  // The sweep would have come to the evaluation's run before this later one.
-  for await (const _ of app.runAll(agent, ["hello"], { job: "later", id: () => "1", model: down }));
-  await until(async () => (await statusOf("later/1")) === "completed");
-  expect([await statusOf(id), refund.runs]).toEqual(["failed", []]);
+  await collect(app.runAll(agent, ["hello"], { job: "plain", id: () => "1", model: down }));
+  await pass(15);
+  expect([await statusOf("plain/1"), await statusOf(id), refund.runs]).toEqual(["completed", "failed", []]);
 });
