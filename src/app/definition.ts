@@ -14,15 +14,19 @@ import type { Resources } from "./resources.ts";
 import type { CallOptions } from "./run-options.ts";
 import type { ToolOption } from "./tool-option.ts";
 
+export const DEFAULT_NAME = "agent";
+
 /** The options that every kind of agent takes. */
 export interface CommonOptions {
-  /** The default is "agent". Give each agent on a store its own. */
+  /** Give each agent on a store its own. The default is "agent", and on the command line the name of its file. */
   name?: string;
   /** What the agent is for. Another agent reads it when this one is its tool. */
   description?: string;
   /** May be left to the call or the runtime. A list falls back in order. */
   model?: ModelOption;
+  /** Tools, sources of tools, and names of resources. */
   tools?: ToolOption;
+  /** They see each call and its result, after the runtime's guards do. */
   guards?: readonly Guard[];
   /** They shadow the runtime's of the same name. */
   resources?: Resources;
@@ -71,4 +75,11 @@ export interface Assembly {
   /** What would make a stored result stale if it changed. */
   essence(): unknown;
   act(io: Io, supplies: Supplies): Promise<Actor>;
+}
+
+/** The fields that an input has to fill: the required ones, or if there are none, all that the agent reads by name. */
+export function fieldsToFill(definition: Definition): string[] {
+  const { required, optional, placeholders } = definition.fields();
+  if (required.length > 0) return required;
+  return [...new Set([...optional, ...placeholders.filter((name) => name !== "input")])];
 }

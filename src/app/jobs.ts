@@ -26,10 +26,12 @@ import {
   scopeRules,
 } from "./run-options.ts";
 import { prepare } from "./runs.ts";
+import { jobScoredName } from "./scored-jobs.ts";
 
 /** An array, any other iterable, or an object stream. It is read only as fast as the job goes. */
 export type Records<Item> = Iterable<Item> | AsyncIterable<Item>;
 
+/** The options of `runAll`. */
 export interface JobOptions<Item = unknown> extends CallOptions, ScopeOptions {
   /** Name a job to be able to resume it. */
   job?: string;
@@ -39,6 +41,7 @@ export interface JobOptions<Item = unknown> extends CallOptions, ScopeOptions {
   id?(record: Item): string | number;
   /** Records of one key run in order, and share their memory. */
   key?(record: Item): string | number;
+  /** The context of every run, or a function that gives each record's. */
   context?: Context | ((record: Item) => Context);
   /** Runs at once. The default is 4, and 256 on a cluster. */
   concurrency?: number;
@@ -121,8 +124,10 @@ export async function* runAll<Item>(
   const { scope = "", budget, onFailure = "record", signal } = options;
   const prepared = await prepare(host, agent, options, guard);
   const { name } = prepared.definition;
+  if (options.key) host.noteKeyed(prepared);
   const named = options.job ?? (stream && `${name}:${stream.address.name}`);
   const job = named === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, named, options.fresh);
+  if (guard) await host.storage.commit({ set: [[jobScoredName(scope, job), true]] });
   if (Array.isArray(records) && records.length > 0)
     await noteJobSize(host, scope, job, Math.min(records.length, options.limit ?? Infinity));
   const jobBudget = options.jobBudget ?? ((await host.storage.value(jobBudgetName(scope, job))) as Budget | undefined);

@@ -248,3 +248,44 @@ test("chat keeps the conversation, and asks about reviews in place", async () =>
   expect(stderr).toMatch(/Run save\?\nArguments: \{"text":"risky 1"\}/);
   expect(JSON.stringify(server.requests.at(-1).messages)).toMatch(/saved risky 1.*Not now\./);
 });
+
+test("the commands that it suggests reach the store of the agent's module", async () => {
+  const own = `${AGENT}\nimport { sqlite } from "treadle";\nexport const runtimeOptions = { store: sqlite("own.db") };`;
+  const { cwd, model, run, saved } = await project({ "agent.ts": own });
+  const suggested = ({ stderr }: { stderr: string }) => /treadle (.*)/.exec(stderr)![1]!.split(" ");
+  const approved = await cli(suggested(await run(["--input", "risky 1"])), { cwd });
+  await cli([...suggested(approved), ...model], { cwd });
+  expect(saved()).toEqual(["risky 1"]);
+  expect((await cli(["runs"], { cwd })).stderr).toContain("give --store their store or their agent's module");
+});
+
+test("no command is suggested for a run that was not kept", async () => {
+  const { stderr } = await (await project()).run(["--input", "risky 1", "--store", "memory"]);
+  expect(stderr).toContain("keeps nothing to go on from");
+  expect(stderr).not.toContain("treadle ");
+});
+
+test("agents without a name are named after their files, and leave each other's runs alone", async () => {
+  const unnamed = AGENT.replace('name: "saver",', "");
+  const { cwd, model } = await project({ "a.ts": unnamed, "b.ts": unnamed });
+  const [{ id, reviews }] = (await cli(["run", "a.ts", "--input", "risky 1", ...model], { cwd })).rows;
+  const resume = (...ids: string[]) => cli(["resume", "b.ts", ...ids, ...model], { cwd });
+  expect([reviews[0].agent, ...(await Promise.all([resume(), resume(id)]))]).toMatchObject([
+    "a",
+    { code: 0, stderr: expect.stringContaining('"b" has no unfinished runs') },
+    { code: 2, stderr: expect.stringContaining('give it name: "a"') },
+  ]);
+});
+
+test("a small model's turns before its answer are told as such, live and later", async () => {
+  const cwd = folderWith({
+    "agent.ts": `import { reactAgent, tool } from "treadle"; import { scriptedModel } from "treadle/testing";
+      const add = tool({ name: "add", input: { sum: "string" }, run: () => 24 });
+      const guess = { calls: [{ name: "add", args: { sum: "12 + 12" } }] };
+      const model = scriptedModel([guess, guess, "14 days at 12 make 168.", { output: { n: 168 } }]);
+      export default reactAgent({ model, smallModel: true, tools: [add], output: { n: "number" } });`,
+  });
+  const { rows, stderr } = await cli(["run", "agent.ts", "--input", "Two weeks?"], { cwd });
+  for (const told of [stderr, (await cli(["show", rows[0].id], { cwd })).stdout])
+    expect(told).toMatch(/The reply held no answer.*make 168.*Not the final answer.*"n":168/s);
+});

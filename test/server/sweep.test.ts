@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { memory, reactAgent, sqlite, TreadleError } from "treadle";
+import { evaluate, memory, type RunInfo, reactAgent, sqlite, TreadleError } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import { call, collect, gate, lastText, testRuntime } from "../support/agents.ts";
+import { call, collect, gate, lastText, spy, testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { clerk, served } from "./support.ts";
 
@@ -104,4 +104,24 @@ it.each([
   await job;
   await pass(30);
   expect((await app.runs()).map(({ status }) => status)).toEqual(["completed", "completed"]);
+});
+
+it("leaves an evaluation's runs alone, since they would go on with the real tools", async () => {
+  const { agent, refund } = clerk({});
+  const down = scriptedModel(() => {
+    throw new TreadleError("no_quota", "Out of credit.");
+  });
+  const { app, ask, statusOf } = await served({ agents: [agent] });
+  const scoring = evaluate(agent, [{ input: "refund it", expected: "x" }], {
+    runtime: app,
+    model: down,
+    tools: [spy("refund")],
+  });
+  await expect(scoring).rejects.toThrow(/Out of credit/);
+  const [{ id }] = (await app.runs()) as [RunInfo];
+  expect((await ask(`/api/runs/${encodeURIComponent(id)}/resume`, {})).body.error.code).toBe("wrong_agent");
+
+  await collect(app.runAll(agent, ["hello"], { job: "plain", id: () => "1", model: down }));
+  await pass(15);
+  expect([await statusOf("plain/1"), await statusOf(id), refund.runs]).toEqual(["completed", "failed", []]);
 });
