@@ -1,5 +1,5 @@
 // Whatever is exported here can never be taken back. test/surface.test.ts holds the list.
-export { type ActionContext, on } from "./actions/action.ts";
+export { type Action, type ActionContext, on } from "./actions/action.ts";
 export {
   type ChatFailure,
   type ChatRequest,
@@ -73,8 +73,8 @@ export { type ToolHubOptions, toolHub } from "./tools/hub/index.ts";
 export { type McpServersOptions, mcpServers } from "./tools/mcp/config.ts";
 export type { McpOptions } from "./tools/mcp/options.ts";
 export { type McpServer, mcp } from "./tools/mcp/server.ts";
-export { forReview, withFiles } from "./tools/returns.ts";
+export { forReview, type ToolReturn, withFiles } from "./tools/returns.ts";
 export { type SearchToolOptions, searchTool } from "./tools/search/index.ts";
 export { type ToolOptions, tool } from "./tools/tool.ts";
 export type { WorkflowFault } from "./workflows/document.ts";
-export { type NodeTypeOptions, nodeType } from "./workflows/node-type.ts";
+export { type NodeType, type NodeTypeOptions, nodeType } from "./workflows/node-type.ts";

@@ -23,11 +23,18 @@ const agentOf = (problem, model, toolOf = ({ execute }) => execute) =>
 
 /** A first-round task ends where it does for the peers: with that round, before the model is asked again. */
 function forOneRound(model) {
-  const holdsResults = ({ role, content }) => role === "tool" || content[0]?.text?.startsWith("<tool_response>");
+  const isResult = ({ role, content }) => role === "tool" || content[0]?.text?.startsWith("<tool_response>");
+  // Treadle does not count a round in which every call was refused for its arguments, once.
+  const wasRefused = ({ content }) =>
+    content[0].text
+      .split("<tool_response>")
+      .slice(1)
+      .every((text) => text.startsWith("The arguments for"));
+  const isOver = (results) => results.length > 1 || results.some((result) => !wasRefused(result));
   const ending = { content: [{ type: "text", text: "Done." }] };
   return {
     ...model,
-    generate: async (request) => (request.messages.some(holdsResults) ? ending : model.generate(request)),
+    generate: async (request) => (isOver(request.messages.filter(isResult)) ? ending : model.generate(request)),
   };
 }
 

@@ -6,6 +6,7 @@ import { invalidOption, is, type Rules } from "../core/options.ts";
 import { eachRun, type RunRow, type Storage } from "../core/store.ts";
 import { jobBudgetName, jobSizeName, jobSpendName } from "../engine/budget.ts";
 import { threadKey } from "../engine/open.ts";
+import { jobScoredName } from "../engine/scored-jobs.ts";
 import { lastingBlocks } from "../react/history.ts";
 import type { State } from "../react/state.ts";
 import { threadSystem } from "../react/thread-system.ts";
@@ -13,7 +14,6 @@ import type { Host } from "./host.ts";
 import { jobsNamed } from "./job-names.ts";
 import { type Filter, filterRules, queryOf } from "./listings.ts";
 import { cancelRun } from "./runs.ts";
-import { jobScoredName } from "./scored-jobs.ts";
 
 /** Which ended runs to delete. It needs `olderThanMs` or `job`. */
 export interface PruneOptions extends Filter {

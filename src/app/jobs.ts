@@ -13,6 +13,7 @@ import type { Context, Guard } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
 import { jobBudgetName, jobSizeName } from "../engine/budget.ts";
 import { isName, refusal, storedKey } from "../engine/open.ts";
+import { jobScoredName } from "../engine/scored-jobs.ts";
 import { resultOf } from "./bind.ts";
 import type { Host } from "./host.ts";
 import { currentJob } from "./job-names.ts";
@@ -26,7 +27,6 @@ import {
   scopeRules,
 } from "./run-options.ts";
 import { prepare } from "./runs.ts";
-import { jobScoredName } from "./scored-jobs.ts";
 
 /** An array, any other iterable, or an object stream. It is read only as fast as the job goes. */
 export type Records<Item> = Iterable<Item> | AsyncIterable<Item>;

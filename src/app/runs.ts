@@ -12,13 +12,13 @@ import { openRequests, requestCancel } from "../engine/inbox.ts";
 import type { Terms } from "../engine/io.ts";
 import type { Log } from "../engine/log.ts";
 import { type Opened, openRun, refusal, storedKey, threadKey } from "../engine/open.ts";
+import { isScored } from "../engine/scored-jobs.ts";
 import { settle } from "../engine/settle.ts";
 import { readSeed } from "../prompts/seed.ts";
 import { type Prepared, resultOf } from "./bind.ts";
 import type { Definition } from "./definition.ts";
 import type { Host } from "./host.ts";
 import type { ResumeOptions, RunOptions } from "./run-options.ts";
-import { isScored } from "./scored-jobs.ts";
 
 /** A run that is in the store, and ready to be advanced. */
 export interface Launched extends Opened {

@@ -23,18 +23,18 @@ export function registerEval(program: Command): void {
     .option("--worst <n>", "how many of the worst rows to show", wholeNumber(0), 5)
     .option("--fail-under <score>", "exit with 1 if the score is lower, such as 0.8", decimal)
     .action((path: string, source: string, flags: EvalFlags) =>
-      scoring(path, source, flags, async ({ agent, records, options, begin }) => {
+      scoring(path, source, flags, async ({ loaded, records, options, begin }) => {
         begin("Scoring", records.length);
-        const evaluation = await evaluate(agent, records, { ...options, against: flags.against });
+        const evaluation = await evaluate(loaded.agent, records, { ...options, against: flags.against });
         screen.status("");
         if (flags.json) printJson(summaryOf(evaluation));
-        else report(evaluation, flags);
+        else report(evaluation, flags, sameStore(flags, loaded));
         return evaluation.score < (flags.failUnder ?? -Infinity) ? EXIT.incomplete : EXIT.completed;
       }),
     );
 }
 
-function report(evaluation: Evaluation<unknown>, flags: EvalFlags): void {
+function report(evaluation: Evaluation<unknown>, flags: EvalFlags, store: string): void {
   const { job, unfinished, usage, worst } = evaluation;
   const cell = (value: unknown): string => clip(oneLine(asText(toJson(value))), 200);
   print(`Score: ${scoreText(evaluation)}`);
@@ -43,7 +43,7 @@ function report(evaluation: Evaluation<unknown>, flags: EvalFlags): void {
     `${unfinished > 0 ? `${counted(unfinished, "run")} did not complete. ` : ""}The runs took ${usageText(usage)}.`,
   );
   for (const { input, expected, result, score } of worst.slice(0, flags.worst)) {
-    print(`\nScored ${Number(score.toPrecision(3))}: treadle show ${quoted(result.id)}${sameStore(flags)}`);
+    print(`\nScored ${Number(score.toPrecision(3))}: treadle show ${quoted(result.id)}${store}`);
     print(`  input     ${cell(input)}`);
     if (expected !== undefined) print(`  expected  ${cell(expected)}`);
     print(

@@ -69,7 +69,7 @@ export function withScoringFlags(command: Command): Command {
 }
 
 export interface Scoring {
-  agent: Loaded["agent"];
+  loaded: Loaded;
   records: unknown[];
   options: EvalOptions<unknown>;
   /** Shows progress through so many records. */
@@ -101,7 +101,7 @@ export async function scoring(
     const given = { label, field, allow, fresh, concurrency, context, budget, scope };
     const options = { ...callOf(flags), ...given, metric, tools, runtime, job, version, signal, onRow };
     try {
-      return await use({ agent: loaded.agent, records, options, begin });
+      return await use({ loaded, records, options, begin });
     } catch (error) {
       if (!signal.aborted) throw error;
       screen.line(`Run the same command${fresh ? ", without --fresh," : ""} to go on from here.`);

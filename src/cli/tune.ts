@@ -39,10 +39,10 @@ function tuneAgent(path: string, source: string, flags: TuneFlags): Promise<void
     minScore,
     seed,
   } = flags;
-  return scoring(path, source, flags, async ({ agent, records, options, begin }) => {
+  return scoring(path, source, flags, async ({ loaded, records, options, begin }) => {
     await checkDestination(out, [path, source, storePath(flags), flags.metric ?? [], flags.tools ?? []].flat());
     const settings = { out, maxDemos, candidates, holdOut, minScore, seed, onStage: begin };
-    const { demos, before, after } = await tune(agent, records, { ...options, ...settings });
+    const { demos, before, after } = await tune(loaded.agent, records, { ...options, ...settings });
     screen.status("");
     const saved = demos.length > 0 ? out : undefined;
     if (flags.json) {

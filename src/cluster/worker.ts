@@ -68,7 +68,7 @@ export async function work(engine: Engine, options: WorkerOptions, stop: AbortSi
   async function keepWatch(): Promise<void> {
     await register();
     if (!stop.aborted) options.onReady(advertised);
-    const sweep = new Sweep(network, restate, options.agents);
+    const sweep = new Sweep(engine.storage, restate, options.agents);
     while (!stop.aborted) {
       const since = Date.now();
       const refusal = await sweep.look().catch((error) => ({ status: undefined, said: messageOf(error) }));

@@ -6,7 +6,7 @@ export interface Dialect {
   /** Follows the system message: the tools, with their argument schemas, and how to call them. */
   instructions(tools: readonly ToolSpec[]): string;
   /** A turn of the model's that made calls, as it should have written it. */
-  turn(thought: string, calls: readonly ToolCall[]): string;
+  turn(thought: string, calls: readonly Pick<ToolCall, "name" | "args">[]): string;
   /** A turn of the model's that answered. */
   answer(text: string): string;
   /** The results of one round, in call order, as one user message. */

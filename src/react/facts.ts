@@ -81,6 +81,8 @@ export interface Replied {
   problem?: string;
   /** It holds no answer, and only shows that the model is through with its tools, or with its reasoning. */
   through?: true;
+  /** Its calls could be read, and `problem` asks the model to think again about their arguments. */
+  doubted?: true;
   /** A token limit ended it. */
   cut?: true;
   charge: Charge;

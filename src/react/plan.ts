@@ -7,6 +7,7 @@ import type { Delta, ModelReply, OnDelta } from "../core/model.ts";
 import type { Reason } from "../core/result.ts";
 import { clip } from "../core/text.ts";
 import type { Charge } from "../core/usage.ts";
+import { toolTags } from "../prompts/tool-tags.ts";
 import { deltaFilter } from "../replies/deltas.ts";
 import { type Reading, type ReadOptions, readReply } from "../replies/read.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
@@ -17,7 +18,7 @@ import { transcriptOf, windowOf } from "./context.ts";
 import type { Replied, Setup } from "./facts.ts";
 import { type Frame, frameFor, storedForm } from "./frame.ts";
 import type { Session, Speaker } from "./session.ts";
-import { isRetold, isSmall, isThrough } from "./small.ts";
+import { doubtAbout, isRetold, isSmall, isThrough } from "./small.ts";
 import { shownLength, type Transcript } from "./transcript.ts";
 
 /** How much of an unreadable reply is kept, and shown to the model again. */
@@ -199,9 +200,13 @@ function repliedOf(
   reading: Reading,
 ): Replied {
   const { scrub, state } = session;
-  if (frame.key.small && isThrough(session, toolbox, reply, reading)) {
-    const content = textParts(isRetold(reading) ? "" : scrub(clip(reading.text, UNREADABLE_LENGTH)));
-    return { type: "replied", turnId, content, through: true, charge };
+  const asTold = (text: string): Part[] => textParts(scrub(clip(text, UNREADABLE_LENGTH)));
+  if (frame.key.small && isThrough(session, toolbox, reply, reading))
+    return { type: "replied", turnId, content: asTold(isRetold(reading) ? "" : reading.text), through: true, charge };
+  const doubt = frame.key.small && frame.callable.length > 0 && doubtAbout(session, toolbox, reading);
+  if (doubt && reading.kind === "calls") {
+    const content = asTold(toolTags.turn(reading.text, reading.calls));
+    return { type: "replied", turnId, content, problem: doubt, doubted: true, charge };
   }
   const written = textOf(reply.content);
   const tooLate = reading.kind === "calls" && state.answerTries !== undefined;

@@ -6,7 +6,7 @@ import type { Reading } from "../replies/read.ts";
 import { keyOf } from "../tools/calls.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { Session, Speaker } from "./session.ts";
-import type { State, Turn } from "./state.ts";
+import type { State } from "./state.ts";
 
 const NO_CALLS = /^\s*<tool_call>\s*\[\s*\]/;
 const CALL = /<tool_call>/;
@@ -42,13 +42,39 @@ export function isRetold({ kind, text }: Reading): boolean {
   return kind === "unreadable" && text.startsWith("<tool_response>");
 }
 
+/**
+ * What to tell a model that has filled optional arguments with values which nobody gave. It is asked once, and its second
+ * word stands, since a value may be rightly inferred.
+ */
+export function doubtAbout(
+  { state, transcript, lead }: Session,
+  toolbox: Toolbox,
+  reading: Reading,
+): string | undefined {
+  if (reading.kind !== "calls" || state.strikes > 0 || state.turns.at(-1)?.refused) return undefined;
+  const said = [lead, ...(transcript?.messages ?? []).map(({ content }) => textOf(content))].join("\n").toLowerCase();
+  const doubted = reading.calls.flatMap(({ name, args }) => {
+    const { properties, required } = toolbox.specs.find((spec) => spec.name === name)?.parameters ?? {};
+    return Object.entries(args).flatMap(([key, value]) => {
+      const schema = isObject(properties) && ![required].flat().includes(key) ? properties[key] : undefined;
+      const isPlain = typeof value === "string" || typeof value === "number";
+      const isGiven =
+        !isPlain || !isObject(schema) || schema.default === value || said.includes(String(value).toLowerCase());
+      return isGiven ? [] : [`"${key}"`];
+    });
+  });
+  const names = [...new Set(doubted)];
+  if (names.length === 0) return undefined;
+  const [them, calls] = [names.length > 1 ? "them" : "it", reading.calls.length > 1 ? "calls" : "call"];
+  return `Nothing was run. Unless the request gives ${names.join(" and ")}, leave ${them} out. Write the ${calls} again.`;
+}
+
 /** The tools that the next reply is made to call one of, after the model has tried and failed to write such a call. */
 export function toolsToRetry({ turns }: State, { specs }: Toolbox): readonly ToolSpec[] | undefined {
   const last = turns.at(-1);
-  if (last?.verdict?.kind === "unreadable") return CALL.test(last.text) ? specs : undefined;
-  const refused = last?.calls.filter((call) => call.observation?.error === "invalid_arguments") ?? [];
-  if (refused.length === 0 || refused.length < (last as Turn).calls.length) return undefined;
-  return specs.filter(({ name }) => refused.some((call) => call.request.name === name));
+  if (last?.verdict?.kind === "unreadable") return CALL.test(last.text) && !last.reply.doubted ? specs : undefined;
+  const only = last?.refused && last.calls.length === 1 ? last.calls[0] : undefined;
+  return only && specs.filter(({ name }) => name === only.request.name);
 }
 
 /**

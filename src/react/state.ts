@@ -18,6 +18,8 @@ export interface Turn {
   unsettled: number;
   /** Whether its calls count as an iteration. Until then a limit can hold them back. */
   begun: boolean;
+  /** A small model made it, and all its calls were refused for their arguments. */
+  refused?: boolean;
   verdict?: Verdict;
 }
 
@@ -238,6 +240,10 @@ function foldRound(state: State, call: Call): void {
   if (--round.unsettled > 0) return;
   state.round = undefined;
   state.progress.rounds++;
+  round.refused =
+    round.setup.small && round.calls.every(({ observation }) => observation?.error === "invalid_arguments");
+  // A small model's slip in writing a call, once mended, does not use a round up.
+  if (round.refused && !state.turns.at(-2)?.refused) state.chunk--;
 }
 
 function begin(state: State, round: Turn): void {

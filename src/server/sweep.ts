@@ -1,9 +1,9 @@
 // Finds the runs that nobody is advancing and somebody should. Each look costs a few indexed pages, whatever is stored.
 import type { Host } from "../app/host.ts";
-import { isScored } from "../app/scored-jobs.ts";
 import { messageOf } from "../core/errors.ts";
 import type { RunQuery, RunRow } from "../core/store.ts";
 import { Bell } from "../engine/bell.ts";
+import { isScored } from "../engine/scored-jobs.ts";
 import type { Worker } from "./worker.ts";
 
 const LOOK_EVERY_MS = 500;

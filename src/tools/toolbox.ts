@@ -88,8 +88,8 @@ export class Toolbox {
       return `There is no tool named "${inner.name}" in ${name}. Search it for the right name.`;
     const front = this.tools().find((tool) => isFront(tool) && tool.behind.get(name));
     if (front) return `"${name}" cannot be called directly. Call ${front.name} to execute it.`;
-    const others = this.specs.length > 0 ? `The tools are: ${listed(this.#byName.keys())}.` : "There are no tools.";
-    return `There is no tool named "${name}". ${others}`;
+    const others = this.specs.length > 0 ? ` The tools are: ${listed(this.#byName.keys())}.` : "";
+    return `There is no tool named "${name}".${others}`;
   }
 }
 

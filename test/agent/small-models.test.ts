@@ -152,3 +152,30 @@ test("in tags, a tool's arguments are a list that keeps all that their schema sa
     '  - note (any, optional, anyOf [{"type":"string"},{"type":"number","minimum":0}])',
   ]);
 });
+
+test("an optional argument that nobody gave is doubted once, and the second reply stands", async () => {
+  const input = z.object({
+    name: z.string(),
+    team: z.string().optional(),
+    limit: z.number().default(5),
+    year: z.number().optional(),
+  });
+  const invented = { name: "Ada", team: "Lakers", limit: 5, year: 2020 };
+  for (const second of [{ name: "Ada", limit: 5 }, invented]) {
+    const tool = spy("find", { input });
+    const model = small([call("find", invented), call("find", second), "Found."]);
+    await reactAgent({ model, tools: [tool], maxIterations: 1 }).run("Find Ada, as of 2020.");
+    expect(lastText(model.requests[1])).toBe(
+      'Nothing was run. Unless the request gives "team", leave it out. Write the call again.',
+    );
+    expect([tool.runs, model.requests[1]!.toolChoice]).toEqual([[second], undefined]);
+  }
+});
+
+test("one round of refused arguments is free, and a second in a row is not", async () => {
+  const [bad, worse, good] = ["gone", "missing", "lost"].map((intent) => call("open_case", { intent }));
+  const statusOf = async (...replies) =>
+    (await reactAgent({ model: small([...replies, "Done."]), tools: [openCase()], maxIterations: 1 }).run("Help."))
+      .status;
+  expect([await statusOf(bad, good), await statusOf(bad, worse, good)]).toEqual(["completed", "waiting_for_review"]);
+});
