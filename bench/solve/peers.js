@@ -18,7 +18,7 @@ function aiOptions(problem, { url, model }) {
   return { model: provider(model), instructions: problem.instructions, temperature: 0, maxOutputTokens: MAX_TOKENS };
 }
 
-function aiLoop(problem, server, output) {
+function aiLoop(problem, server, output, stopWhen = ai.isStepCount(roundsOf(problem))) {
   const toolOf = ({ name, description, schema, execute }) => [
     name,
     ai.tool({ description, inputSchema: schema, execute }),
@@ -26,7 +26,7 @@ function aiLoop(problem, server, output) {
   return new ai.ToolLoopAgent({
     ...aiOptions(problem, server),
     tools: Object.fromEntries(problem.tools.map(toolOf)),
-    stopWhen: ai.isStepCount(roundsOf(problem)),
+    stopWhen,
     ...(output && { output: ai.Output.object({ schema: output }) }),
   }).generate({ prompt: problem.prompt });
 }
@@ -93,7 +93,9 @@ export const peers = {
   },
 
   async "ai-sdk-two-pass"(problem, server) {
-    const { steps } = await aiLoop(problem, server);
+    // Like Treadle, it may mend a first round in which no call ran.
+    const untilOneRan = ({ steps }) => steps.length > 1 || steps[0].toolResults.length > 0;
+    const { steps } = await aiLoop(problem, server, undefined, problem.firstRoundOnly && untilOneRan);
     if (!problem.output) return undefined;
     const messages = [user(problem.prompt), ...steps.flatMap((step) => step.response.messages), askForObject(problem)];
     const output = ai.Output.object({ schema: problem.output });

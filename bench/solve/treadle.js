@@ -28,7 +28,7 @@ function forOneRound(model) {
   const wasRefused = ({ content }) =>
     content[0].text
       .split("<tool_response>")
-      .slice(1)
+      .filter(Boolean)
       .every((text) => text.startsWith("The arguments for"));
   const isOver = (results) => results.length > 1 || results.some((result) => !wasRefused(result));
   const ending = { content: [{ type: "text", text: "Done." }] };

@@ -5,7 +5,7 @@ import { type JsonObject, toJson } from "../core/json.ts";
 import type { Notice } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
 import type { Result } from "../core/result.ts";
-import type { Context, Deps, RunContext } from "../core/tool.ts";
+import type { Context, Deps, Guard, RunContext } from "../core/tool.ts";
 import type { Binding } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
 import { isDelegating } from "../tools/delegate.ts";
@@ -16,12 +16,18 @@ import type { Assembly, Definition } from "./definition.ts";
 import { Holdings } from "./holdings.ts";
 import { Library } from "./library.ts";
 import type { ModelOption } from "./model-option.ts";
-import type { Call } from "./run-options.ts";
+import type { CallOptions } from "./run-options.ts";
 import type { RuntimeOptions } from "./runtime-options.ts";
 import { fromEnvironment, resolveSecrets, type SecretResolver, scrubberFor } from "./secrets.ts";
 
 /** A shorter key is a placeholder, such as "ollama", that ordinary text may hold. */
 const MIN_KEY_LENGTH = 8;
+
+/** What the runtime's own callers may add to a call. */
+export interface Call extends CallOptions {
+  /** Gives the agent, and each that it calls, a guard that comes before all others. */
+  guardFor?(agent: Prepared): Guard;
+}
 
 /** An agent with its names looked up, which any number of runs can share. */
 export interface Prepared {
@@ -58,10 +64,10 @@ export class Binder {
     this.#resolver = options.secrets ?? fromEnvironment(options.envFile ?? ".env");
   }
 
-  prepare(agent: object, { model, sampling, fileRoot, guard }: Call): Promise<Prepared> {
+  prepare(agent: object, { model, sampling, fileRoot, guardFor }: Call): Promise<Prepared> {
     if (!isAgent(agent)) throw invalidOption("The first argument must be an agent, such as one made by reactAgent().");
-    if (model || sampling || fileRoot || guard)
-      return this.#prepare(agent, { model, sampling, fileRoot, guard }, undefined, []);
+    if (model || sampling || fileRoot || guardFor)
+      return this.#prepare(agent, { model, sampling, fileRoot, guardFor }, undefined, []);
     let prepared = this.#prepared.get(agent);
     if (!prepared) {
       prepared = this.#prepare(agent, {}, undefined, []);
@@ -99,7 +105,7 @@ export class Binder {
         children.get(child) ??
         (await this.#prepare(
           child,
-          { fileRoot: call.fileRoot, guard: call.guard },
+          { fileRoot: call.fileRoot, guardFor: call.guardFor },
           call.model ?? own.model ?? inherited,
           [agent, ...above],
         ));
@@ -128,7 +134,11 @@ export class Binder {
   ): Promise<Binding> {
     const { definition, assembly, declared } = prepared;
     const { budget } = definition.options;
-    const guards = [prepared.call.guard ?? [], this.#options.guards ?? [], definition.options.guards ?? []].flat();
+    const guards = [
+      prepared.call.guardFor?.(prepared) ?? [],
+      this.#options.guards ?? [],
+      definition.options.guards ?? [],
+    ].flat();
     const priced = audience.priced || budget?.cost !== undefined;
     if (priced) checkPrices(prepared);
     const keys = assembly.models

@@ -4,15 +4,17 @@ import { TreadleError } from "../core/errors.ts";
 import { fingerprint } from "../core/ids.ts";
 import type { Result } from "../core/result.ts";
 import { eachRun } from "../core/store.ts";
+import { isScored } from "../engine/scored-jobs.ts";
 import { resultOf } from "./bind.ts";
 import type { Definition } from "./definition.ts";
 import type { Evaluation, ScoredRow, Scorer } from "./evaluate.ts";
 import type { Host } from "./host.ts";
+import { currentJob } from "./job-names.ts";
 import type { Labeller } from "./labels.ts";
 
 /** By the fingerprint of their input. */
 export async function earlierResults<Item, Output>(
-  { engine, storage }: Host,
+  host: Host,
   definition: Definition,
   { withoutLabel }: Labeller<Item>,
   against: Evaluation<Item, Output> | string,
@@ -20,8 +22,11 @@ export async function earlierResults<Item, Output>(
 ): Promise<Map<string, Result>> {
   if (typeof against !== "string")
     return new Map(against.rows.map(({ input, result }) => [fingerprint(input), result]));
+  const { engine, storage } = host;
+  // An evaluation tells its job's whole name. Any other name stands for its latest fresh start.
+  const job = (await isScored(storage, { scope, job: against })) ? against : await currentJob(host, scope, against);
   const results = new Map<string, Result>();
-  for await (const row of eachRun(storage, { scope, job: against, parent: null })) {
+  for await (const row of eachRun(storage, { scope, job, parent: null })) {
     const log = await engine.read(row);
     if (row.ended || row.status === "waiting_for_review")
       results.set(fingerprint(withoutLabel(log.started.input)), await resultOf(log, definition));

@@ -17,7 +17,7 @@ import { type CallOptions, callRules, checkAll, isSignal, type ScopeOptions, sco
 import { hostOf, type Runtime } from "./runtime.ts";
 import { flattenTools, nameOf, type ToolOption } from "./tool-option.ts";
 
-/** Scores a completed run: true or false, or a number where more is better. `result.trace` holds its steps. */
+/** Scores a completed run: true or false, or a number from 0 up where more is better. `result.trace` holds its steps. */
 export type Metric<Item = Record<string, unknown>, Output = unknown> = (
   row: Example<Item> & { output: Output; result: Result<Output> },
 ) => Awaitable<boolean | number>;
@@ -188,10 +188,10 @@ function scorerFor<Item, Output>(
     } catch (cause) {
       throw new TreadleError("bad_metric", `The metric failed on run "${result.id}": ${messageOf(cause)}`, { cause });
     }
-    if (typeof score === "boolean" || Number.isFinite(score)) return Number(score);
+    if (typeof score === "boolean" || (Number.isFinite(score) && Number(score) >= 0)) return Number(score);
     throw new TreadleError(
       "bad_metric",
-      `The metric must return true, false or a number, and for run "${result.id}" did not.`,
+      `The metric must return true, false or a number from 0 up, and for run "${result.id}" did not.`,
     );
   };
 }

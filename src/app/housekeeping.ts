@@ -3,7 +3,7 @@ import { TreadleError } from "../core/errors.ts";
 import { toJson } from "../core/json.ts";
 import { type Message, textParts } from "../core/messages.ts";
 import { invalidOption, is, type Rules } from "../core/options.ts";
-import { eachRun, type RunRow, type Storage } from "../core/store.ts";
+import { eachRun, type RunRow, type Storage, threadOf } from "../core/store.ts";
 import { jobBudgetName, jobSizeName, jobSpendName } from "../engine/budget.ts";
 import { threadKey } from "../engine/open.ts";
 import { jobScoredName } from "../engine/scored-jobs.ts";
@@ -82,7 +82,7 @@ async function pruneOne({ storage }: Host, options: PruneOptions): Promise<numbe
     if (!mayGo(row)) continue;
     const { scope, key } = row;
     if (row.job !== null) jobs.set(jobSpendName(scope, row.job), { scope, job: row.job });
-    if (!key?.startsWith("t:")) due.push(row);
+    if (key === null || !threadOf(key)) due.push(row);
     else if (!threads.has(`${scope}\0${key}`)) {
       threads.add(`${scope}\0${key}`);
       const thread = await all(eachRun(storage, { scope, key }));

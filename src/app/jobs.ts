@@ -9,12 +9,12 @@ import { type Json, type JsonObject, toJson } from "../core/json.ts";
 import { either, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
 import type { Reason } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
-import type { Context, Guard } from "../core/tool.ts";
+import type { Context } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
 import { jobBudgetName, jobSizeName } from "../engine/budget.ts";
 import { isName, refusal, storedKey } from "../engine/open.ts";
 import { jobScoredName } from "../engine/scored-jobs.ts";
-import { resultOf } from "./bind.ts";
+import { type Call, resultOf } from "./bind.ts";
 import type { Host } from "./host.ts";
 import { currentJob } from "./job-names.ts";
 import {
@@ -107,7 +107,7 @@ export async function* runAll<Item>(
   agent: object,
   records: Records<Item> | RedisSource<Item>,
   options: JobOptions<Item>,
-  { guard, inputOf = (record) => record }: { guard?: Guard; inputOf?(record: Item): unknown } = {},
+  { guardFor, inputOf = (record) => record }: Pick<Call, "guardFor"> & { inputOf?(record: Item): unknown } = {},
 ): AsyncGenerator<Row> {
   host.checkOpen();
   checkAll("runAll()", options, rules);
@@ -122,12 +122,12 @@ export async function* runAll<Item>(
   }
   const { engine, binder } = host;
   const { scope = "", budget, onFailure = "record", signal } = options;
-  const prepared = await prepare(host, agent, options, guard);
+  const prepared = await prepare(host, agent, options, guardFor);
   const { name } = prepared.definition;
   if (options.key) host.noteKeyed(prepared);
   const named = options.job ?? (stream && `${name}:${stream.address.name}`);
   const job = named === undefined ? `job-${randomId(10)}` : await currentJob(host, scope, named, options.fresh);
-  if (guard) await host.storage.commit({ set: [[jobScoredName(scope, job), true]] });
+  if (guardFor) await host.storage.commit({ set: [[jobScoredName(scope, job), true]] });
   if (Array.isArray(records) && records.length > 0)
     await noteJobSize(host, scope, job, Math.min(records.length, options.limit ?? Infinity));
   const jobBudget = options.jobBudget ?? ((await host.storage.value(jobBudgetName(scope, job))) as Budget | undefined);

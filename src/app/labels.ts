@@ -1,6 +1,7 @@
 // Parts labelled records into what the agent is given and what it should answer.
 import { TreadleError } from "../core/errors.ts";
 import { isObject, type Json, toJson } from "../core/json.ts";
+import { invalidOption } from "../core/options.ts";
 import { fieldsOf, jsonOf } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
 import type { Definition } from "./definition.ts";
@@ -48,6 +49,12 @@ export function labellerFor<Item>(
     throw new TreadleError(
       "bad_input",
       `The label "${named}" is part of the agent's input, so the model would see it.`,
+    );
+
+  const seesAll = !definition.input && read.every((name) => name === "input");
+  if (typeof label === "function" && !input && seesAll && columns.length > 0)
+    throw invalidOption(
+      'The agent would see the whole record, with its label. With a function for "label", give "input" too.',
     );
 
   const withoutLabel = (record: Json): Json => {

@@ -2,7 +2,7 @@ import type { Json } from "../core/json.ts";
 import { is, oneOf, type Rules } from "../core/options.ts";
 import { type Reason, STATUSES, type Status } from "../core/result.ts";
 import type { ReviewRequest } from "../core/review.ts";
-import { eachRun, type RunRow } from "../core/store.ts";
+import { eachRun, type RunRow, threadOf } from "../core/store.ts";
 import { noUsage, type Usage } from "../core/usage.ts";
 import { findRequest, openRequests } from "../engine/inbox.ts";
 import { isName, threadKey } from "../engine/open.ts";
@@ -144,7 +144,7 @@ export function infoOf({ id, agent, status, scope, job, key, summary, createdAt,
     ...(scope !== "" && { scope }),
     ...(job !== null && { job }),
     ...(key?.startsWith("k:") && { key: JSON.parse(key.slice(2))[1] }),
-    ...(key?.startsWith("t:") && { thread: key.slice(2) }),
+    ...(threadOf(key) && { thread: threadOf(key) }),
     ...(summary?.reason && status !== "running" && { reason: summary.reason }),
     usage: summary?.usage ?? noUsage(),
     createdAt,

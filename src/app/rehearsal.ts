@@ -1,11 +1,13 @@
 // Runs an agent that is being scored: it may change nothing outside, and no other version's results pass for its own.
 import { TreadleError } from "../core/errors.ts";
 import { fingerprint, randomId } from "../core/ids.ts";
+import { isObject, toJson } from "../core/json.ts";
 import { hasEnded, type Reason, type Result } from "../core/result.ts";
+import { jsonOf } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
 import type { Guard, Tool } from "../core/tool.ts";
 import { isDelegating } from "../tools/delegate.ts";
-import { isFront } from "../tools/toolbox.ts";
+import { shapeOf } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import type { Prepared } from "./bind.ts";
 import type { EvalOptions } from "./evaluate.ts";
@@ -18,22 +20,34 @@ import { flattenTools, nameOf } from "./tool-option.ts";
 
 const NOT_ALLOWED = "it writes, and an evaluation has not been allowed to run it.";
 
-/**
- * Refuses an agent that has a tool which writes and is not `allowed`. The guard that it returns blocks those that show
- * up only while it runs, such as an MCP server's, and tells `onBlock` of them.
- */
-function guardFor(prepared: Prepared, allowed: readonly string[], onBlock: (tool: string) => void): Guard {
-  const tools = familyOf(prepared).flatMap(({ assembly }) => assembly.tools.fixed.tools().flatMap(withInner));
-  // Another agent writes only through its own tools, which are guarded in their turn.
-  const mayRun = new Set([...allowed, ...tools.filter(isDelegating).map(({ name }) => name)]);
-  const writes = new Set(
-    tools.filter(({ name, effect }) => effect !== "read" && !mayRun.has(name)).map(({ name }) => name),
-  );
-  if (writes.size > 0) throw notAllowed(writes);
+/** The names of the tools that one agent of the family may run although they write. */
+type Licence = (member: Prepared) => ReadonlySet<string>;
+
+/** A stand-in takes a name only in the agent at the top. Another agent writes only through its own tools. */
+function licenceFor(top: object, { allow = [], tools }: Pick<EvalOptions, "allow" | "tools">): Licence {
+  const standIns = flattenTools(tools).map(nameOf);
+  return ({ agent, assembly }) => {
+    const licensed = assembly.tools
+      .known()
+      .filter(({ tool, via }) => isDelegating(tool) || (agent === top && standIns.includes(via)));
+    return new Set([...allow, ...licensed.map(({ tool }) => tool.name)]);
+  };
+}
+
+function refuseWrites(family: readonly Prepared[], licence: Licence): void {
+  const writes = family.flatMap((member) => {
+    const mayRun = licence(member);
+    return toolsOf(member).filter(({ name, effect }) => effect !== "read" && !mayRun.has(name));
+  });
+  if (writes.length > 0) throw notAllowed(new Set(writes.map(({ name }) => name)));
+}
+
+/** For the writes that show up only while an agent runs, such as an MCP server's. */
+function guardOf(mayRun: ReadonlySet<string>, blocked: Set<string>): Guard {
   return {
     before({ tool, effect }) {
       if (effect === "read" || mayRun.has(tool)) return undefined;
-      onBlock(tool);
+      blocked.add(tool);
       return { deny: NOT_ALLOWED };
     },
   };
@@ -47,12 +61,21 @@ function notAllowed(tools: Iterable<string>): TreadleError {
 }
 
 /** An agent, and all that it calls. */
-function familyOf(prepared: Prepared): Prepared[] {
-  return [prepared, ...[...prepared.children.values()].flatMap(familyOf)];
+async function familyOf(top: Prepared): Promise<Prepared[]> {
+  const family = new Map([[top.agent, top]]);
+  for (const member of family.values()) {
+    const called = toolsOf(member)
+      .filter(isDelegating)
+      .map(({ agent }) => agent);
+    for (const agent of [...called, ...member.children.keys()]) {
+      if (!family.has(agent)) family.set(agent, await member.prepareChild(agent));
+    }
+  }
+  return [...family.values()];
 }
 
-function withInner(tool: Tool): Tool[] {
-  return isFront(tool) ? tool.behind.tools().flatMap(withInner) : [tool];
+function toolsOf({ assembly }: Prepared): Tool[] {
+  return assembly.tools.known().map(({ tool }) => tool);
 }
 
 /** Passes on the result of each example, in order, and resolves to the job's name. That holds the agent's fingerprint. */
@@ -65,19 +88,12 @@ export async function rehearse<Item, Output>(
 ): Promise<string> {
   const { model, sampling, fileRoot, scope, concurrency, budget, signal, context } = options;
   const prepared = await host.binder.prepare(agent, { model, sampling, fileRoot });
-  const allowed = [...(options.allow ?? []), ...flattenTools(options.tools).map(nameOf)];
+  const licence = licenceFor(agent, options);
+  const family = await familyOf(prepared);
+  refuseWrites(family, licence);
   const blocked = new Set<string>();
-  const guard = guardFor(prepared, allowed, (tool) => blocked.add(tool));
   const contexts = typeof context === "function" ? examples.map(({ record }) => context(record)) : context;
-  const family = familyOf(prepared).map(({ version, definition }) => [version, definition.options]);
-  const essence = [
-    JSON.stringify(family, sourceOf),
-    options.version,
-    allowed,
-    budget,
-    fileRoot,
-    JSON.stringify(contexts),
-  ];
+  const essence = [family.map(essenceOf), options.version, options.allow, budget, fileRoot, toJson(contexts)];
   const name = `${options.job ?? `eval-${randomId(8)}`}@${fingerprint(essence).slice(0, 10)}`;
 
   const stop: { reason?: Reason } = {};
@@ -88,9 +104,14 @@ export async function rehearse<Item, Output>(
     context: typeof context === "function" ? ({ record }) => context(record) : context,
     onStop: (reason) => Object.assign(stop, { reason }),
   };
-  const rows = runAll(host, agent, examples, job, { guard, inputOf: ({ input }) => input });
+  const rows = runAll(host, agent, examples, job, {
+    guardFor: (member) => guardOf(licence(member), blocked),
+    inputOf: ({ input }) => input,
+  });
   for await (const { input: _, ...result } of rows) {
     if (blocked.size > 0) break;
+    if (result.status === "failed" && result.resumable && result.reason.code !== "budget_exceeded")
+      stop.reason ??= result.reason;
     if (stop.reason || signal?.aborted) continue;
     // Nobody will come to review a rehearsal.
     if (!hasEnded(result) && result.status !== "failed")
@@ -106,8 +127,22 @@ export async function rehearse<Item, Output>(
   return currentJob(host, scope ?? "", name);
 }
 
-/** The options that `version` leaves out count too, functions by their source. Those that hold live objects do not. */
-function sourceOf(name: string, value: unknown): unknown {
-  if (["model", "tools", "resources", "input", "output"].includes(name)) return undefined;
-  return typeof value === "function" ? String(value) : value;
+/** More than the agent's `version` holds, since a stale score would mislead where a stale row only gets a warning. */
+function essenceOf(member: Prepared): string {
+  const { version, definition, assembly } = member;
+  const models = assembly.models.map(({ connection: { model }, sampling }) => [
+    model.name,
+    model.rateLimitKey,
+    sampling,
+  ]);
+  const tools = toolsOf(member).map((tool) => [
+    shapeOf(tool).spec,
+    Object.entries(tool).filter(([, value]) => typeof value !== "object"),
+  ]);
+  const { model: _model, tools: _tools, resources: _resources, ...options } = definition.options;
+  const plain = { ...options, input: jsonOf(definition.input), output: undefined };
+  return JSON.stringify([version, models, tools, plain], (name, value) => {
+    if (name === "llmEvaluation" && isObject(value)) return value.criteria ?? true;
+    return typeof value === "function" ? String(value) : value;
+  });
 }

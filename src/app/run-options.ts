@@ -1,7 +1,7 @@
 import { isObject } from "../core/json.ts";
 import type { Sampling } from "../core/model.ts";
 import { checkOptions, either, invalidOption, is, type Rule, type Rules } from "../core/options.ts";
-import type { Context, Guard } from "../core/tool.ts";
+import type { Context } from "../core/tool.ts";
 import { type Budget, budgetRules, priceRules } from "../core/usage.ts";
 import { isName, MAX_NAME_LENGTH } from "../engine/open.ts";
 import type { SeedMessage } from "../prompts/seed.ts";
@@ -15,12 +15,6 @@ export interface CallOptions {
   sampling?: Sampling;
   /** The folder that inputs of type `file` must lie in. */
   fileRoot?: string;
-}
-
-/** What the runtime's own callers may add to a call. */
-export interface Call extends CallOptions {
-  /** Comes before all other guards, in child runs too. */
-  guard?: Guard;
 }
 
 export interface ScopeOptions {

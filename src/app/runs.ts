@@ -7,7 +7,6 @@ import { invalidOption } from "../core/options.ts";
 import { hasEnded, type Result } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
 import { eachRun, type RunRow } from "../core/store.ts";
-import type { Guard } from "../core/tool.ts";
 import { openRequests, requestCancel } from "../engine/inbox.ts";
 import type { Terms } from "../engine/io.ts";
 import type { Log } from "../engine/log.ts";
@@ -15,7 +14,7 @@ import { type Opened, openRun, refusal, storedKey, threadKey } from "../engine/o
 import { isScored } from "../engine/scored-jobs.ts";
 import { settle } from "../engine/settle.ts";
 import { readSeed } from "../prompts/seed.ts";
-import { type Prepared, resultOf } from "./bind.ts";
+import { type Call, type Prepared, resultOf } from "./bind.ts";
 import type { Definition } from "./definition.ts";
 import type { Host } from "./host.ts";
 import type { ResumeOptions, RunOptions } from "./run-options.ts";
@@ -31,9 +30,9 @@ export async function prepare(
   host: Host,
   agent: object,
   { model, sampling, fileRoot }: ResumeOptions,
-  guard?: Guard,
+  guardFor?: Call["guardFor"],
 ): Promise<Prepared> {
-  const call = { model, sampling, fileRoot, guard };
+  const call = { model, sampling, fileRoot, guardFor };
   // What cannot be sent to a cluster is refused before anything is stored.
   if (host.engine.remote) choicesOf(call);
   return host.binder.prepare(agent, call);

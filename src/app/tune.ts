@@ -1,17 +1,21 @@
 import { TreadleError } from "../core/errors.ts";
 import { fingerprint } from "../core/ids.ts";
-import { canonical, type Json, toJson } from "../core/json.ts";
+import { canonical, type Json, type JsonObject, toJson } from "../core/json.ts";
 import { invalidOption, is, type Rules } from "../core/options.ts";
-import { isPath, saveDemos } from "../prompts/demo-file.ts";
+import { isPath, pathOf, saveDemos } from "../prompts/demo-file.ts";
 import type { Demo, Step } from "../prompts/demos.ts";
 import { GUESSED } from "../react/small.ts";
+import { READER_NAME } from "../react/transcript.ts";
+import type { Tools } from "../tools/tools.ts";
 import { type Agent, definitionOf, isAgent } from "./agent.ts";
+import type { Prepared } from "./bind.ts";
 import type { Definition } from "./definition.ts";
 import { collect, type EvalOptions, type Evaluation, evalRules, evaluate, type ScoredRow } from "./evaluate.ts";
 import type { Records } from "./jobs.ts";
 import { labellerFor } from "./labels.ts";
 import type { ReactAgent } from "./react-agent.ts";
 import { checkAll } from "./run-options.ts";
+import { hostOf } from "./runtime.ts";
 
 /** The options of `tune`: those of `evaluate`, and these. */
 export interface TuneOptions<Item = Record<string, unknown>, Output = unknown>
@@ -68,6 +72,7 @@ export async function tune<Item, Output>(
     throw invalidOption("tune() takes a ReAct agent, since only those have demos, and then its labelled records.");
   const { out, maxDemos = 6, candidates = 3, holdOut = 0.5, minScore, seed = 0, onStage, ...common } = options;
   const definition = definitionOf(agent);
+  if (out !== undefined) await (await import("../batch/records/destination.ts")).checkDestination(pathOf(out), []);
   const { learning, held } = split(definition, await collect(records), options, holdOut, seed);
   const score = (
     stage: string,
@@ -81,7 +86,11 @@ export async function tune<Item, Output>(
   };
 
   const { rows } = await score("The agent as it is, to learn from", learning);
-  const good = await goodRuns(definition, rows, minScore);
+  const good = await goodRuns(
+    await hostOf(common.runtime ?? agent.runtime).binder.prepare(agent, common),
+    rows,
+    minScore,
+  );
   // Some rows must be left to tell the sets apart.
   const size = Math.min(maxDemos, Math.floor(learning.length / 2));
   const drawn = Array.from({ length: good.length > 0 ? candidates : 0 }, (_, nth) => draw(good, size, [seed, nth]));
@@ -139,28 +148,35 @@ interface Good {
 }
 
 async function goodRuns<Item, Output>(
-  definition: Definition,
+  { definition, assembly }: Prepared,
   rows: readonly ScoredRow<Item, Output>[],
   minScore = rows.reduce((best, { score }) => Math.max(best, score), Number.MIN_VALUE),
 ): Promise<Good[]> {
   const good: Good[] = [];
   for (const row of rows.filter(({ score, result }) => result.success && score >= minScore)) {
     const checked = await definition.input?.check(row.input);
-    const demo = demoOf(checked && checked.problem === undefined ? toJson(checked.value) : row.input, row);
+    const demo = demoOf(
+      checked && checked.problem === undefined ? toJson(checked.value) : row.input,
+      row,
+      assembly.tools,
+    );
     if (JSON.stringify(demo).length <= MAX_DEMO_LENGTH) good.push({ row, demo });
   }
   return [...grouped(good, ({ row }) => row.input).values()].map(([first]) => first as Good);
 }
 
-/** The calls that failed are left out, since a model copies what it is shown. */
-function demoOf(input: Json, { result: { trace, output } }: Pick<ScoredRow, "result">): Demo {
+/** A model copies what it is shown, so the calls that failed are left out, and those that read this run's own trace. */
+function demoOf(input: Json, { result: { trace, output } }: Pick<ScoredRow, "result">, tools: Tools): Demo {
+  const asCalled = (name: string, args: JsonObject): Pick<Step, "tool" | "args"> => {
+    const via = tools.known().find(({ tool }) => tool.name === name)?.via ?? name;
+    return via === name ? { tool: name, args } : { tool: via, args: { action: "execute", name, arguments: args } };
+  };
   const steps = trace.flatMap(({ calls, text }) =>
     calls
-      .filter(({ status }) => status === "completed")
+      .filter(({ name, status }) => status === "completed" && name !== READER_NAME)
       .map(
         ({ name, args, observation }, nth): Step => ({
-          tool: name,
-          args,
+          ...asCalled(name, args),
           observation,
           ...(nth === 0 && text && { thought: text }),
         }),

@@ -29,7 +29,7 @@ export interface Started {
 }
 
 /** A process took the run up. */
-export interface Claimed {
+interface Claimed {
   type: "claimed";
   /** A fingerprint of the agent's definition. */
   version?: string;
@@ -37,7 +37,7 @@ export interface Claimed {
   budget?: Budget;
 }
 
-export interface ReviewRequested {
+interface ReviewRequested {
   type: "review_requested";
   request: ReviewRequest;
   /** A fingerprint of the tool that an approval would be for. */

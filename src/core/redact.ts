@@ -2,7 +2,7 @@ import type { Json } from "./json.ts";
 import type { Message } from "./messages.ts";
 
 /** Anything shorter would match ordinary text. */
-export const MIN_SECRET_LENGTH = 4;
+const MIN_SECRET_LENGTH = 4;
 
 /** Takes secrets out of a value: out of its strings, its keys and, for a secret made of digits, its numbers. */
 export type Scrub = <T extends Json>(value: T) => T;

@@ -193,3 +193,8 @@ export async function* earlierRuns(
     yield { no: row.no, facts: await storage.read(row.no) };
   }
 }
+
+/** The thread that a run's key stands for, if it does. */
+export function threadOf(key: string | null): string | undefined {
+  return key?.startsWith("t:") ? key.slice(2) : undefined;
+}

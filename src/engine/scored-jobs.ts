@@ -6,6 +6,6 @@ export function jobScoredName(scope: string, job: string): string {
   return `scored:${JSON.stringify([scope, job])}`;
 }
 
-export async function isScored(storage: Storage, { scope, job }: RunRow): Promise<boolean> {
+export async function isScored(storage: Storage, { scope, job }: Pick<RunRow, "scope" | "job">): Promise<boolean> {
   return job !== null && (await storage.value(jobScoredName(scope, job))) === true;
 }

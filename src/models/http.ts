@@ -132,7 +132,7 @@ function secretsOf(base: URL, headers: Record<string, string>): string[] {
 
 interface Outgoing {
   headers: Record<string, string>;
-  body: string | undefined;
+  body: string | Buffer | undefined;
   signal: AbortSignal;
   timeoutMs: number;
 }

@@ -9,7 +9,7 @@ import type { Purpose } from "./facts.ts";
 import type { Block } from "./history.ts";
 import type { Session, Speaker } from "./session.ts";
 
-export interface Consultation {
+interface Consultation {
   purpose: Purpose;
   system: string | undefined;
   messages?: readonly Message[];

@@ -33,7 +33,7 @@ export type ReactFact =
   /** A request of `estimate` tokens was too large. */
   | { type: "overflowed"; model: string; estimate: number; window?: number };
 
-export type Purpose = "turn" | "checkpoint" | "summary" | "evaluation";
+export type Purpose = "checkpoint" | "summary" | "evaluation";
 
 export interface Prompted {
   type: "prompted";

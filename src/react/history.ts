@@ -1,7 +1,9 @@
 // The conversation as it happened: this run's and, on a thread, that of the runs before it.
+
 import type { Fact } from "../core/facts.ts";
 import { type FilePart, type Message, type Part, type ToolCall, textParts } from "../core/messages.ts";
 import type { Io } from "../core/program.ts";
+import { threadOf } from "../core/store.ts";
 import { clip } from "../core/text.ts";
 import { type FileRef, loadFile } from "../tools/attachments.ts";
 import { type Call, textOfObservation } from "../tools/calls.ts";
@@ -47,7 +49,7 @@ export class History {
 
   constructor(source: Source) {
     this.#source = source;
-    this.#threadIsDue = source.run.key?.startsWith("t:") === true;
+    this.#threadIsDue = threadOf(source.run.key) !== undefined;
   }
 
   get compaction(): Compacted | undefined {

@@ -1,16 +1,14 @@
 // Reviews a proposed answer: its schema, the user's check, open todos, and last a model's judgement.
 import { messageOf } from "../core/errors.ts";
 import type { Ended } from "../core/facts.ts";
-import { canonical, isObject, type Json, type JsonSchema, toJson } from "../core/json.ts";
+import { canonical, type Json, toJson } from "../core/json.ts";
 import { clip } from "../core/text.ts";
 import { readValue } from "../replies/value.ts";
-import { failWith, withModels } from "./ask.ts";
 import { todoLines } from "./builtins.ts";
-import { consult, digest } from "./consult.ts";
-import { windowOf } from "./context.ts";
 import { MAX_ANSWER_TRIES } from "./decide.ts";
 import type { Rejected } from "./facts.ts";
 import { formatInstruction } from "./frame.ts";
+import { judge } from "./judge.ts";
 import { stop } from "./limits.ts";
 import { isCompleted } from "./progress.ts";
 import type { Session } from "./session.ts";
@@ -42,7 +40,7 @@ export async function review(session: Session): Promise<void> {
       const feedback = `These todos are still open:\n${todoLines(open)}\nFinish them, or give your answer again if they no longer matter.`;
       return io.record({ type: "rejected", by: "todos", reason: "Some todos are still open.", feedback });
     }
-    const judged = script.evaluation ? await evaluate(session, text) : true;
+    const judged = script.evaluation ? await judge(session, text) : true;
     if (judged !== true) return judged === undefined ? undefined : sendBack(session, "evaluation", judged);
   }
   const ended: Ended = state.closing
@@ -56,8 +54,10 @@ export async function review(session: Session): Promise<void> {
 }
 
 async function needsWorking(session: Session): Promise<boolean> {
-  const { state, script } = session;
-  return script.output !== undefined && !state.worked && !state.closing && hasGuessed(state, await session.toolbox());
+  const { state, script, history } = session;
+  if (!script.output || state.worked || state.closing) return false;
+  await history.catchUp();
+  return hasGuessed(session, await session.toolbox());
 }
 
 /** A small model has not been shown the format yet, so it is not told of a mistake. */
@@ -131,47 +131,4 @@ function sendBack({ io, state }: Session, by: Rejected["by"], why: string): void
     const message = `The answer was rejected ${MAX_SENT_BACK + 1} times, last because: ${reason}`;
     io.record({ type: "ended", status: "failed", reason: { code: "answer_rejected", message } });
   }
-}
-
-const JUDGEMENT: JsonSchema = {
-  type: "object",
-  properties: { reason: { type: "string" }, done: { type: "boolean" } },
-  required: ["reason", "done"],
-  additionalProperties: false,
-};
-
-/** Resolves to true if the task is done, to the reason if it is not, and to nothing if the run halted or ended. */
-async function evaluate(session: Session, answer: string): Promise<true | string | undefined> {
-  const { history, script, io } = session;
-  const { models, criteria } = script.evaluation as NonNullable<typeof script.evaluation>;
-  await history.catchUp();
-  const own = history.blocks.filter(({ place }) => place[0] === io.run.no);
-  let judged: true | string | undefined;
-  const failures = await withModels(session, models, async (speaker) => {
-    const room = Math.min(windowOf(session, speaker).limit * 0.15, 4000);
-    const question = [
-      session.lead && `The agent's instructions:\n${clip(session.lead, room * 2)}`,
-      `The task:\n${digest(
-        own.filter(({ kind }) => kind === "task"),
-        room,
-      )}`,
-      `What it did:\n${digest(own.filter(({ kind }) => kind !== "task").slice(0, -1), room * 2) || "Nothing."}`,
-      `Its answer:\n${clip(answer, room * 3)}`,
-      criteria && `Done means: ${criteria}`,
-      'Is the task done? Reply with only JSON: {"reason": "what is missing or wrong, if anything", "done": true or false}',
-    ];
-    const system = "You judge whether an agent has completed its task. Go by what it did, not by what it claims.";
-    const said = await consult(session, speaker, {
-      purpose: "evaluation",
-      system,
-      question: question.filter(Boolean).join("\n\n"),
-      format: JUDGEMENT,
-    });
-    if (!said) return;
-    // A judgement that cannot be read is no ground for throwing away an answer that passed every other check.
-    judged =
-      isObject(said.value) && said.value.done === false ? String(said.value.reason || "The task is not done.") : true;
-  });
-  if (failures) failWith(session, failures);
-  return judged;
 }

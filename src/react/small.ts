@@ -29,12 +29,16 @@ export function isThrough({ state, script }: Session, toolbox: Toolbox, reply: M
       Boolean(retold) || NO_CALLS.test(written) || (isProse && reply.finish === "length" && script.output !== undefined)
     );
   }
-  const last = state.turns.at(-1)?.calls ?? [];
   return reading.calls.every(
-    ({ name, args }) =>
-      !toolbox.get(name)?.repeatable &&
-      last.some((call) => call.name === name && !call.observation?.error && keyOf(call) === canonical(args)),
+    ({ name, args }) => !toolbox.get(name)?.repeatable && justMade(state, name).includes(canonical(args)),
   );
+}
+
+/** The arguments with which a tool has succeeded, in the rounds that have called it one after another up to now. */
+function justMade({ turns }: State, tool: string): string[] {
+  const from = turns.findLastIndex(({ calls }) => !calls.some(({ name }) => name === tool)) + 1;
+  const calls = turns.slice(from).flatMap((turn) => turn.calls);
+  return calls.filter(({ name, observation }) => name === tool && !observation?.error).map(keyOf);
 }
 
 /** Asked for the outcome of a call, a model may write it as a result of its own. */
@@ -81,17 +85,13 @@ export function toolsToRetry({ turns }: State, { specs }: Toolbox): readonly Too
  * Whether the model made up an argument, such as a formula or a query, with no word of reasoning. The result is then
  * only as good as that guess. An argument that it chose from a list or copied from the conversation is no guess.
  */
-export function hasGuessed({ turns, entries }: State, toolbox: Toolbox): boolean {
-  let known = entries
-    .flatMap((entry) => (entry.kind === "turn" ? [] : entry.messages.map(({ content }) => textOf(content))))
-    .join("\n");
-  for (const { calls, text, reply } of turns) {
-    const reasoned = text !== "" || reply.thought !== undefined || textOf(reply.content, "reasoning") !== "";
-    for (const call of reasoned ? [] : calls) {
-      const seen = (known + JSON.stringify(toolbox.specs)).toLowerCase();
-      if (textsIn(call.args).some((value) => !seen.includes(value.toLowerCase()))) return true;
-    }
-    known += calls.map(({ observation }) => JSON.stringify(observation?.result)).join("\n");
+export function hasGuessed({ history, lead, io }: Session, toolbox: Toolbox): boolean {
+  let known = (lead + JSON.stringify(toolbox.specs)).toLowerCase();
+  for (const { turn, messages, place } of history.blocks) {
+    const reasoned = turn && (turn.text !== "" || turn.reply.thought || textOf(turn.reply.content, "reasoning") !== "");
+    const guesses = turn && place[0] === io.run.no && !reasoned ? turn.calls.flatMap(({ args }) => textsIn(args)) : [];
+    if (guesses.some((text) => !known.includes(text.toLowerCase()))) return true;
+    known += messages.map(({ content }) => textOf(content).toLowerCase()).join("\n");
   }
   return false;
 }

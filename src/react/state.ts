@@ -55,6 +55,8 @@ export interface State {
   /** While a small model works the task through and answers, the position at which that began. */
   working?: number;
   worked: boolean;
+  /** Whether the last round was `refused`. */
+  lastRefused: boolean;
   sentBack: number;
   reminded: boolean;
   /** The iteration at which the model was last told that it is going in circles. */
@@ -86,6 +88,7 @@ export function start(): State {
     chunk: 0,
     strikes: 0,
     worked: false,
+    lastRefused: false,
     sentBack: 0,
     reminded: false,
     advisedAt: 0,
@@ -243,7 +246,8 @@ function foldRound(state: State, call: Call): void {
   round.refused =
     round.setup.small && round.calls.every(({ observation }) => observation?.error === "invalid_arguments");
   // A small model's slip in writing a call, once mended, does not use a round up.
-  if (round.refused && !state.turns.at(-2)?.refused) state.chunk--;
+  if (round.refused && !state.lastRefused) state.chunk--;
+  state.lastRefused = round.refused === true;
 }
 
 function begin(state: State, round: Turn): void {

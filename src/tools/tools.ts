@@ -1,6 +1,9 @@
 import type { SourceContext, Tool, ToolSource } from "../core/tool.ts";
 import { type Offer, Toolbox } from "./toolbox.ts";
 
+/** What stands behind each hub. */
+export const hubMembers: WeakMap<ToolSource, Tools> = new WeakMap();
+
 /** Tools and sources of tools, merged into one toolbox that changes only when a source's tools do. */
 export class Tools {
   readonly fixed: Toolbox;
@@ -12,6 +15,14 @@ export class Tools {
     this.#offers = items.flatMap(({ origin, item }) => (item.kind === "tool" ? [{ origin, tools: [item] }] : []));
     this.sources = [...new Set(items.flatMap(({ item }) => (item.kind === "toolSource" ? [item] : [])))];
     this.fixed = new Toolbox(this.#offers);
+  }
+
+  /** The tools that are known without asking a source, each with the name under which the agent has it. */
+  known(): { tool: Tool; via: string }[] {
+    const inHubs = this.sources.flatMap((source) =>
+      (hubMembers.get(source)?.known() ?? []).map(({ tool }) => ({ tool, via: source.name })),
+    );
+    return [...this.fixed.tools().map((tool) => ({ tool, via: tool.name })), ...inHubs];
   }
 
   /** Each secret that is declared, with the name of what declares it. */

@@ -179,3 +179,29 @@ test("one round of refused arguments is free, and a second in a row is not", asy
       .status;
   expect([await statusOf(bad, good), await statusOf(bad, worse, good)]).toEqual(["completed", "waiting_for_review"]);
 });
+
+test("refused and unreadable calls in turn still come to the limit", async () => {
+  let asked = 0;
+  const model = small(() =>
+    asked++ % 2 ? '<tool_call>[{"name": "open_case", "argu' : call("open_case", { intent: "gone" }),
+  );
+  const { reason } = await reactAgent({ model, tools: [openCase()], maxIterations: 2 }).run("Help.");
+  expect([reason?.code, asked]).toEqual(["max_iterations", 7]);
+});
+
+test("going round a few calls to one tool ends as a repeat does", async () => {
+  const tool = openCase();
+  const model = small([...["lost", "found", "lost"].map((intent) => call("open_case", { intent })), "Done."]);
+  expect([(await reactAgent({ model, tools: [tool] }).run("Help.")).output, tool.runs.length]).toEqual(["Done.", 2]);
+});
+
+test("an argument from earlier in the thread is no guess", async () => {
+  const model = small([
+    { output: { answer: 0 } },
+    call("calculator", { expression: "6*7" }),
+    { output: { answer: 42 } },
+  ]);
+  const agent = reactAgent({ model, output, tools: [calculator()] });
+  await agent.run("Remember 6*7.", { thread: "t" });
+  expect((await agent.run("What is it?", { thread: "t" })).output).toEqual({ answer: 42 });
+});

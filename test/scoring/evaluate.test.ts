@@ -1,4 +1,4 @@
-import { actionAgent, evaluate, events, on, reactAgent, TreadleError, toolHub } from "treadle";
+import { actionAgent, evaluate, events, on, reactAgent, TreadleError, tool, toolHub } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -154,4 +154,41 @@ test("a record of one input column gives that text to an agent without fields", 
   const model = scriptedModel(["Done."]);
   await evaluate(reactAgent({ model }), task);
   expect(textIn(model.requests[0]!.messages[0])).toBe("Go.");
+});
+
+test("a stand-in or an agent of the same name does not license another agent's write", async () => {
+  const refund = spy("refund");
+  const child = (name: string) => reactAgent({ name, model: caller("refund"), tools: [refund] }).asTool();
+  const both = reactAgent({ model: caller("child"), tools: [refund, child("child")] });
+  await expect(evaluate(both, task, { tools: [spy("refund")] })).rejects.toThrow("these write: refund");
+  await expect(evaluate(reactAgent({ model: caller("refund"), tools: [child("refund")] }), task)).rejects.toThrow(
+    "these write: refund",
+  );
+  expect(refund.runs).toEqual([]);
+});
+
+test("a change behind a hub, in a tool's policy or in the input's schema is a change", async () => {
+  const runtime = testRuntime();
+  const look = (options = {}) => tool({ name: "look", effect: "read", run: () => 1, ...options });
+  const changes = [
+    { tools: [toolHub({ tools: [look()] })] },
+    { tools: [toolHub({ tools: [look({ run: () => 2 })] })] },
+    { tools: [look()] },
+    { tools: [look({ maxResultLength: 5 })] },
+    { input: z.object({ question: z.string().default("1") }) },
+    { input: z.object({ question: z.string().default("2") }) },
+  ];
+  const jobs = new Set();
+  for (const change of changes) jobs.add((await evaluate(adder(4, change).agent, sums, { runtime, job: "j" })).job);
+  expect(jobs.size).toBe(changes.length);
+});
+
+test("what would give a false score is refused: a label in sight, a score below 0, one row's outage", async () => {
+  const { agent } = adder();
+  await expect(evaluate(agent, sums, { label: ({ expected }) => expected })).rejects.toThrow('give "input" too');
+  await expect(evaluate(agent, sums, { metric: () => -2 })).rejects.toMatchObject({ code: "bad_metric" });
+  const outage = new TreadleError("unavailable", "Down.", { detail: { status: 503 } });
+  const model = scriptedModel((request) => (lastText(request) === "b" ? outage : "x"));
+  const flaky = reactAgent({ model, retry: { attempts: 1 } });
+  await expect(evaluate(flaky, ["a", "b", "c"], { metric: () => true })).rejects.toMatchObject({ code: "unavailable" });
 });

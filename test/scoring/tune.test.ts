@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { evaluate, react, reactAgent, tune } from "treadle";
+import { evaluate, react, reactAgent, toolHub, tune } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -111,4 +111,21 @@ test("from the command line: score, change a module that the agent imports, comp
   expect(tuned.stdout).toMatch(/With demos: 12 of 12 right.*Saved \d demos in agent.demos.json/s);
   expect(JSON.parse(readFileSync(join(cwd, "agent.demos.json"), "utf8")).demos[0].input).toHaveProperty("text");
   expect((await run("tune", "--allow", "note", "--out", "rows.csv")).stderr).toContain("would overwrite rows.csv");
+});
+
+test("a demo calls a hub's tool through the hub, and a file that cannot be written is refused first", async () => {
+  const hub = toolHub({ name: "hub", tools: [spy("look", { effect: "read" })] });
+  const through = { action: "execute", name: "look", arguments: { n: 1 } };
+  const model = scriptedModel(({ messages }) =>
+    messages.at(-1)!.role === "user" ? call("hub", through) : String(messages.length),
+  );
+  const agent = reactAgent({ model, tools: [hub] });
+  const metric = ({ output }) => Number(output);
+  await expect(tune(agent, ["a", "b", "c", "d"], { metric, out: "/no/such/demos.json" })).rejects.toThrow(
+    "there is no folder",
+  );
+  expect(model.requests).toEqual([]);
+  expect((await tune(agent, ["a", "b", "c", "d"], { metric })).demos[0]!.steps).toMatchObject([
+    { tool: "hub", args: through },
+  ]);
 });

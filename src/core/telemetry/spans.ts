@@ -12,7 +12,7 @@ import {
 import { isTreadleError } from "../errors.ts";
 import { asText } from "../json.ts";
 import type { OnDelta, TokenCounts } from "../model.ts";
-import type { RunRow } from "../store.ts";
+import { type RunRow, threadOf } from "../store.ts";
 import { addUsage } from "../usage.ts";
 import { capturesContent, finishReasonOf, replyContent, requestContent, runContent } from "./content.ts";
 import type { ModelCall, Observed, Reply, Stretch, ToolUse } from "./index.ts";
@@ -203,7 +203,7 @@ export function inToolSpan<T extends Observed>({ run, tool, call }: ToolUse, wor
 }
 
 function aboutRun({ id, key }: RunRow): Attributes {
-  return { "treadle.run.id": id, "gen_ai.conversation.id": key?.startsWith("t:") ? key.slice(2) : undefined };
+  return { "treadle.run.id": id, "gen_ai.conversation.id": threadOf(key) };
 }
 
 function aboutUsage(usage: TokenCounts): Attributes {

@@ -4,7 +4,7 @@ import type { Tool, ToolSource } from "../../core/tool.ts";
 import { entriesOfTools, type NamedTools, toolNamed } from "../named.ts";
 import { isTool, isToolSource } from "../tool.ts";
 import { isFront, Toolbox } from "../toolbox.ts";
-import { Tools } from "../tools.ts";
+import { hubMembers, Tools } from "../tools.ts";
 import { frontOf } from "./front.ts";
 
 /** The options of `toolHub()`. */
@@ -38,7 +38,7 @@ export function toolHub(options: ToolHubOptions): ToolSource {
   const members = new Tools(membersOf(options.tools, "tools", name));
   const fronts = new WeakMap<Toolbox, readonly Tool[]>();
 
-  return {
+  const hub: ToolSource = {
     kind: "toolSource",
     name,
     secrets: [...members.secrets().keys()],
@@ -53,6 +53,8 @@ export function toolHub(options: ToolHubOptions): ToolSource {
       for (const outcome of closed) if (outcome.status === "rejected") throw outcome.reason;
     },
   };
+  hubMembers.set(hub, members);
+  return hub;
 }
 
 function membersOf(item: unknown, place: string, hub: string): Member[] {

@@ -1,0 +1,50 @@
+// Has a model judge whether the task is done, for the option `llmEvaluation`.
+import { isObject, type JsonSchema } from "../core/json.ts";
+import { clip } from "../core/text.ts";
+import { failWith, withModels } from "./ask.ts";
+import { consult, digest } from "./consult.ts";
+import { windowOf } from "./context.ts";
+import type { Session } from "./session.ts";
+
+const JUDGEMENT: JsonSchema = {
+  type: "object",
+  properties: { reason: { type: "string" }, done: { type: "boolean" } },
+  required: ["reason", "done"],
+  additionalProperties: false,
+};
+
+/** Resolves to true if the task is done, to the reason if it is not, and to nothing if the run halted or ended. */
+export async function judge(session: Session, answer: string): Promise<true | string | undefined> {
+  const { history, script, io } = session;
+  const { models, criteria } = script.evaluation as NonNullable<typeof script.evaluation>;
+  await history.catchUp();
+  const own = history.blocks.filter(({ place }) => place[0] === io.run.no);
+  let judged: true | string | undefined;
+  const failures = await withModels(session, models, async (speaker) => {
+    const room = Math.min(windowOf(session, speaker).limit * 0.15, 4000);
+    const question = [
+      session.lead && `The agent's instructions:\n${clip(session.lead, room * 2)}`,
+      `The task:\n${digest(
+        own.filter(({ kind }) => kind === "task"),
+        room,
+      )}`,
+      `What it did:\n${digest(own.filter(({ kind }) => kind !== "task").slice(0, -1), room * 2) || "Nothing."}`,
+      `Its answer:\n${clip(answer, room * 3)}`,
+      criteria && `Done means: ${criteria}`,
+      'Is the task done? Reply with only JSON: {"reason": "what is missing or wrong, if anything", "done": true or false}',
+    ];
+    const system = "You judge whether an agent has completed its task. Go by what it did, not by what it claims.";
+    const said = await consult(session, speaker, {
+      purpose: "evaluation",
+      system,
+      question: question.filter(Boolean).join("\n\n"),
+      format: JUDGEMENT,
+    });
+    if (!said) return;
+    // A judgement that cannot be read is no ground for throwing away an answer that passed every other check.
+    judged =
+      isObject(said.value) && said.value.done === false ? String(said.value.reason || "The task is not done.") : true;
+  });
+  if (failures) failWith(session, failures);
+  return judged;
+}
