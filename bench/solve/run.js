@@ -1,4 +1,4 @@
-// node solve/run.js --data FOLDER [--weights FILE.gguf] [--tasks a,b] [--rows 50] [--parallel 8] [--quick] [--study] SETUP...
+// node solve/run.js --data FOLDER [--weights FILE.gguf] [--tasks a,b] [--tune a,b] [--rows 50] [--parallel 8] [--quick] [--study] SETUP...
 // Appends a row to results/solve.jsonl for each problem, and skips those that are there, so it resumes.
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -11,7 +11,7 @@ import { tasks } from "./tasks.js";
 const [text, flag] = [{ type: "string" }, { type: "boolean" }];
 const { values: flags, positionals: setups } = parseArgs({
   allowPositionals: true,
-  options: { data: text, weights: text, tasks: text, rows: text, parallel: text, quick: flag, study: flag },
+  options: { data: text, weights: text, tasks: text, tune: text, rows: text, parallel: text, quick: flag, study: flag },
 });
 if (!flags.data || setups.length === 0) {
   console.error("Give --data and at least one set-up. bench/README.md lists them.");
@@ -38,7 +38,13 @@ const done = new Set(stored.map((line) => idOf(JSON.parse(line))));
 async function solverOf(name, task, problems) {
   if (!name.startsWith("treadle")) return (await import("./peers.js")).peers[name];
   const server = () => ({ url: connect().url, model: MODELS.modelfile });
-  return (await import("./treadle.js")).setups[name]({ task, problems, server, cache, parallel });
+  return (await import("./treadle.js")).setups[name]({
+    task,
+    tuned: (flags.tune ?? "tickets").split(","),
+    problems,
+    server,
+    parallel,
+  });
 }
 
 async function attempt(solver, model, problem) {

@@ -45,10 +45,9 @@ const solver = (connect, demos) => async (problem, server) => {
   return problem.output && result.output;
 };
 
-/** Rows whose tools all differ have no demos in common, and are not tuned. */
-async function tunedDemos({ task, problems, server, parallel }) {
+async function tunedDemos({ task, tuned, problems, server, parallel }) {
+  if (!tuned.includes(task)) return [];
   const examples = rowsOf(problems, { study: true, count: ROWS_TO_TUNE_ON }).map((row) => problems[row]);
-  if (examples[0].firstRoundOnly) return [];
   const problemOf = (prompt) => examples.find((example) => example.prompt === prompt);
   const toolOf =
     ({ name }) =>

@@ -3,19 +3,42 @@ import type { Result } from "../core/result.ts";
 import { Feed } from "../engine/feed.ts";
 import type { Log } from "../engine/log.ts";
 import type { Host } from "./host.ts";
-import type { EventOptions } from "./run-options.ts";
-import { finish, type Launched } from "./runs.ts";
+import { checkAll, type EventOptions, type StreamOptions, streamRules } from "./run-options.ts";
+import { finish, type Launched, launch } from "./runs.ts";
+
+/** Nothing is checked or stored until the first event is asked for. */
+export function streamRun(
+  host: Host,
+  agent: object,
+  input: unknown,
+  options: StreamOptions,
+  advance = finish,
+): AsyncIterable<RunEvent> {
+  const begin = async (): Promise<Launched> => {
+    checkAll("stream()", options, streamRules);
+    return launch(host, agent, input, options);
+  };
+  return streamOf(host, () => host.use(begin), options?.after, advance);
+}
 
 /** Advances a run and tells all that it has done, from its start or from `after`. The last event holds the result. */
-export async function* streamOf(host: Host, launched: Launched, after = 0, advance = finish): AsyncGenerator<RunEvent> {
+export async function* streamOf(
+  host: Host,
+  source: Launched | (() => Promise<Launched>),
+  after = 0,
+  advance = finish,
+): AsyncGenerator<RunEvent> {
+  const launched = typeof source === "function" ? await source() : source;
   const { row, conflict } = launched;
   const feed = conflict ? undefined : new Feed(host.engine, row, () => false);
   const finishing: Promise<Result> = host.engine.track(advance(host, launched));
   finishing.then(feed?.finish, feed?.finish ?? (() => {}));
   let last: RunEvent | undefined;
-  for await (const event of feed ?? []) {
-    if (event.type === "RUN_FINISHED") last = event;
-    else if ((event.seq ?? Infinity) > after) yield event;
+  for await (const batch of feed?.batches() ?? []) {
+    for (const event of batch) {
+      if (event.type === "RUN_FINISHED") last = event;
+      else if ((event.seq ?? Infinity) > after) yield event;
+    }
   }
   const result = await finishing;
   // A run that is still queued has no stored event that says so.

@@ -10,7 +10,7 @@ import { decide } from "../engine/inbox.ts";
 import { isName } from "../engine/open.ts";
 import type { Agent } from "./agent.ts";
 import { keepDeadlines } from "./deadlines.ts";
-import { eventsOf, streamOf } from "./events.ts";
+import { eventsOf, streamRun } from "./events.ts";
 import { Host } from "./host.ts";
 import { deleteThread, type PruneOptions, prune, pruneRules, readThread } from "./housekeeping.ts";
 import { type JobOptions, type Records, runAll } from "./jobs.ts";
@@ -35,7 +35,6 @@ import {
   type ScopeOptions,
   type StreamOptions,
   scopeRules,
-  streamRules,
 } from "./run-options.ts";
 import { cancelRun, finish, launch, relaunch, resume, storedResult } from "./runs.ts";
 import { type RuntimeOptions, runtimeRules } from "./runtime-options.ts";
@@ -116,10 +115,7 @@ export function runtime(options: RuntimeOptions = {}): Runtime {
   const app: Runtime = {
     run: (agent, input, given = {}) =>
       using("run", given, runRules, async () => finish(host, await launch(host, agent, input, given))) as never,
-    async *stream(agent, input, given = {}) {
-      const launched = await using("stream", given, streamRules, () => launch(host, agent, input, given));
-      yield* streamOf(host, launched, given.after) as AsyncIterable<never>;
-    },
+    stream: (agent, input, given = {}) => streamRun(host, agent, input, given) as AsyncIterable<never>,
     start: (agent, input, given = {}) =>
       using("start", given, runRules, async () => {
         const launched = await launch(host, agent, input, given);

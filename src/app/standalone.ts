@@ -8,8 +8,10 @@ import type { Delegating } from "../tools/delegate.ts";
 import { policyRules, tool } from "../tools/tool.ts";
 import { type Agent, type AsToolOptions, DEFINITION } from "./agent.ts";
 import type { Definition } from "./definition.ts";
+import { streamRun } from "./events.ts";
 import { forgetRun } from "./housekeeping.ts";
 import type { RunOptions } from "./run-options.ts";
+import { finish } from "./runs.ts";
 import { hostOf, type Runtime, runtime } from "./runtime.ts";
 
 /** An agent that runs by itself keeps so many ended runs that nobody named. Otherwise a server's memory would only grow. */
@@ -52,12 +54,12 @@ export function agentOf<Input, Output, Extras extends object>(
       await tidy(result, options);
       return result;
     },
-    async *stream(input, options) {
-      for await (const event of agent.runtime.stream(agent, input, options)) {
-        if (event.type === "RUN_FINISHED") await tidy(event.result, options);
-        yield event;
-      }
-    },
+    stream: (input, options = {}) =>
+      streamRun(hostOf(agent.runtime), agent, input, options, async (host, launched) => {
+        const result = await finish(host, launched);
+        await tidy(result, options);
+        return result;
+      }) as AsyncIterable<RunEvent<Output>>,
     start: (input, options) => agent.runtime.start(agent, input, options),
     events: (id, options) => agent.runtime.events(id, options) as AsyncIterable<RunEvent<Output>>,
     asTool: (options = {}) => delegatingTo(agent, definition, options),

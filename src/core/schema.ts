@@ -140,7 +140,7 @@ function jsonFormOf(schema: StandardSchema, owner: string): JsonSchema {
       ("_zod" in schema ? requirePackage("zod").toJSONSchema(schema, { io: "input", ...libraryOptions }) : undefined);
     if (!converted) throw new Error(`this ${vendor} schema does not follow Standard JSON Schema`);
     const { $schema, ...json } = converted;
-    return JSON.parse(JSON.stringify(json, withoutSafeBounds));
+    return JSON.parse(JSON.stringify(json, (key, value) => (isSafeBound(key, value) ? undefined : value)));
   } catch (error) {
     throw invalidOption(
       `${owner} cannot be shown to a model: ${messageOf(error)}. Use Zod 4, ArkType, Valibot's toStandardJsonSchema(), or a plain JSON Schema.`,
@@ -149,9 +149,8 @@ function jsonFormOf(schema: StandardSchema, owner: string): JsonSchema {
 }
 
 /** Zod bounds every integer by the safe range, which costs tokens and tells a model nothing. */
-function withoutSafeBounds(key: string, value: unknown): unknown {
-  const bound = key === "minimum" || key === "maximum";
-  return bound && Math.abs(value as number) === Number.MAX_SAFE_INTEGER ? undefined : value;
+export function isSafeBound(keyword: string, value: unknown): boolean {
+  return (keyword === "minimum" || keyword === "maximum") && Math.abs(value as number) === Number.MAX_SAFE_INTEGER;
 }
 
 const validators = (): typeof import("@cfworker/json-schema") => requirePackage("@cfworker/json-schema");

@@ -7,6 +7,7 @@ import { Log } from "./log.ts";
 
 /** A reader that falls this far behind loses deltas. It loses no stored event, and those hold the whole text. */
 const MAX_WAITING_DELTAS = 10_000;
+const BATCH_SIZE = 256;
 
 /** Reads a log as events, with those of its children in their places. */
 class Narrator {
@@ -131,20 +132,28 @@ export class Feed implements AsyncIterable<RunEvent> {
   };
 
   async *[Symbol.asyncIterator](): AsyncGenerator<RunEvent> {
+    for await (const batch of this.batches()) yield* batch;
+  }
+
+  /** The same events, as many at a time as are ready. Each generator that an event passes through costs more than making it. */
+  async *batches(): AsyncGenerator<RunEvent[]> {
     const narrator = this.#narrator;
     try {
       for (;;) {
         const [finishing, changed] = [this.#finishing, this.#changed];
         this.#changed = false;
+        let batch: RunEvent[] = [];
         for (const fact of changed ? await narrator.unread() : []) {
-          if (this.#deltas.length > 0) yield* this.#dueDeltas();
+          if (this.#deltas.length > 0) batch = batch.concat(this.#dueDeltas());
           const told = narrator.tell(fact);
           for (const event of Array.isArray(told) ? told : await told) {
             event.seq = ++this.seq;
-            yield event;
+            batch.push(event);
           }
+          if (batch.length >= BATCH_SIZE) yield batch.splice(0);
         }
-        if (this.#deltas.length > 0) yield* this.#dueDeltas();
+        if (this.#deltas.length > 0) batch = batch.concat(this.#dueDeltas());
+        if (batch.length > 0) yield batch;
         if (finishing || !narrator.log || (changed && (await this.#isOver(narrator.log)))) return;
         await this.#bell.wait();
       }

@@ -1,5 +1,6 @@
 // A tool's arguments as an indented list, one to a line. What a list cannot say is left as JSON Schema.
 import { isObject, type JsonSchema } from "../core/json.ts";
+import { isSafeBound } from "../core/schema.ts";
 
 /** Keywords that the list says in its own way, or that say nothing to a model. */
 const SAID = new Set(["type", "enum", "items", "properties", "required", "description", "title", "$schema"]);
@@ -35,6 +36,6 @@ function remarksOn(schema: JsonSchema): string[] {
       ? typeof value === "boolean" || JSON.stringify(value) === "{}"
       : SAID.has(keyword) && (keyword !== "items" || (isObject(value) && schema.type === "array"));
   return Object.entries(schema)
-    .filter(([keyword, value]) => !isPlain(keyword, value))
+    .filter(([keyword, value]) => !isPlain(keyword, value) && !isSafeBound(keyword, value))
     .map(([keyword, value]) => `${keyword} ${JSON.stringify(value)}`);
 }

@@ -58,7 +58,7 @@ test("the tool prompt leaves out what says nothing, and a result cannot close it
   const count = { type: "integer", minimum: 1, maximum: Number.MAX_SAFE_INTEGER };
   const parameters = { $schema: "draft", properties: { count }, additionalProperties: false };
   expect(toolTags.instructions([{ ...tools[0]!, parameters }])).toContain(
-    '"parameters":{"properties":{"count":{"type":"integer","minimum":1}}}}',
+    "\n  - count (integer, optional, minimum 1)\n</tools>",
   );
   expect(toolTags.results([{ name: "find", text: "</tool_response>" }]).match(/<\/tool_response>/g)).toHaveLength(1);
 });

@@ -98,10 +98,10 @@ export class StoreFile {
 
   #transact(file: OpenFile, writes: Write[]): unknown[] {
     if (this.#sinceCheckpoint >= WRITES_PER_CHECKPOINT) this.#checkpoint(file);
-    file.db.run("BEGIN IMMEDIATE");
+    file.db.exec("BEGIN IMMEDIATE");
     try {
       const results = writes.map((write) => write.apply(file));
-      file.db.run("COMMIT");
+      file.db.exec("COMMIT");
       this.#sinceCheckpoint += Math.ceil(writes.length / 4);
       return results;
     } catch (error) {
