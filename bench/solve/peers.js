@@ -128,7 +128,7 @@ export const peers = {
       agents.tool({
         ...tool,
         strict: false,
-        parameters: z.toJSONSchema(schema, { io: "input" }),
+        parameters: structuredClone({ ...z.toJSONSchema(schema, { io: "input" }) }),
         execute: (args) => execute(schema.parse(args)),
       }),
     );

@@ -36,10 +36,14 @@ function meter(seconds) {
   };
 }
 
+const NO_PART_OF_A_GRAMMAR = ["$schema", "title"];
+
 /** All that decides a reply: the prompt as Ollama renders it, the grammar, the tools to parse, and the sampling. */
 function keyOf(path, request, prompt) {
   const schema = request.format ?? request.response_format?.json_schema?.schema ?? request.response_format;
-  const grammar = JSON.stringify(schema, (key, value) => (key === "$schema" ? undefined : value));
+  const grammar = JSON.stringify(schema, (key, value) =>
+    NO_PART_OF_A_GRAMMAR.includes(key) && typeof value === "string" ? undefined : value,
+  );
   const { temperature, top_p, max_tokens, max_completion_tokens, stop, options, tools = [] } = request;
   const sampling = [temperature, top_p ?? 1, max_tokens ?? max_completion_tokens, stop, options];
   return createHash("sha256")

@@ -23,6 +23,8 @@ import { shownLength, type Transcript } from "./transcript.ts";
 
 /** How much of an unreadable reply is kept, and shown to the model again. */
 const UNREADABLE_LENGTH = 4000;
+/** A small model that is shown the whole of a reply that ran on writes the same again. */
+const RUNAWAY_LENGTH = 40;
 const MAX_OVERFLOWS = 6;
 
 export async function plan(session: Session): Promise<void> {
@@ -210,7 +212,8 @@ function repliedOf(
   }
   const written = textOf(reply.content);
   const tooLate = reading.kind === "calls" && state.answerTries !== undefined;
-  const text = reading.kind === "unreadable" || tooLate ? clip(written, UNREADABLE_LENGTH) : reading.text;
+  const shown = frame.key.small && reply.finish === "length" ? RUNAWAY_LENGTH : UNREADABLE_LENGTH;
+  const text = reading.kind === "unreadable" || tooLate ? clip(written, shown) : reading.text;
   const content = written.trim() === text.trim() ? reply.content : withText(reply.content, text);
   const replied: Replied = { type: "replied", turnId, content: content.map((part) => scrubbed(part, scrub)), charge };
   if (reading.reasoning) replied.thought = scrub(reading.reasoning);

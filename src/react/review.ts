@@ -17,6 +17,7 @@ import type { Turn } from "./state.ts";
 
 /** How often the check and the evaluation together may send an answer back. */
 const MAX_SENT_BACK = 3;
+const CONCLUSION_LENGTH = 300;
 
 export async function review(session: Session): Promise<void> {
   const { io, state, script } = session;
@@ -62,8 +63,11 @@ async function needsWorking(session: Session): Promise<boolean> {
 
 /** A small model has not been shown the format yet, so it is not told of a mistake. */
 function askForAnswer({ io, script, state }: Session, reason: string): void {
-  // Otherwise it would go back to the result of its guess.
-  const lead = state.working === undefined ? "Now" : "Take the conclusion that you have just reached, and";
+  const { text, reply } = state.proposal as Turn;
+  // Unless it is shown its own conclusion, it goes back to the result of its guess.
+  const conclusion =
+    state.working !== undefined && !reply.through && text.split("\n").findLast((line) => /[\p{L}\d]/u.test(line));
+  const lead = conclusion ? `You concluded: ${clip(conclusion, CONCLUSION_LENGTH)}\nWith that conclusion,` : "Now";
   const ask = script.output ? formatInstruction(script.output.json) : "give your answer, in plain words.";
   io.record({ type: "rejected", by: "format", reason, feedback: `${lead} ${ask}` });
 }

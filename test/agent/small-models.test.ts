@@ -34,6 +34,7 @@ test("after a guessed argument it works the task through, with the results as no
     'Earlier, calculator was called with {"expression":"2 * 12"} and gave: 24\n\nTwo weeks at 12 a day?',
   ]);
   expect(answer!.messages.slice(1, 2).map(textIn)).toEqual(["14 days at 12 make 168."]);
+  expect(lastText(answer)).toMatch(/^You concluded: 14 days at 12 make 168.\n/);
   expect([answer!.system, answer!.format?.required]).toEqual([working!.system, ["answer"]]);
 });
 
@@ -204,4 +205,14 @@ test("an argument from earlier in the thread is no guess", async () => {
   const agent = reactAgent({ model, output, tools: [calculator()] });
   await agent.run("Remember 6*7.", { thread: "t" });
   expect((await agent.run("What is it?", { thread: "t" })).output).toEqual({ answer: 42 });
+});
+
+test("a call that ran on to the token limit is not shown again whole", async () => {
+  const runaway = {
+    text: `<tool_call>[{"name": "calculator", "arguments": {"expression": "${"1 + ".repeat(90)}`,
+    finish: "length" as const,
+  };
+  const model = small([runaway, call("calculator", { expression: "1" }), "One."]);
+  await reactAgent({ model, tools: [calculator()] }).run("What is 1?");
+  expect([textIn(model.requests[1]!.messages[1]).length, model.requests[1]!.toolChoice]).toEqual([40, "required"]);
 });
