@@ -1,8 +1,9 @@
-import { type Estimate, estimateOf, matches, wantedBy } from "../batch/scores.ts";
+import { type Estimate, estimateOf, matches, misfitIn, wantedBy } from "../batch/scores.ts";
 import { messageOf, TreadleError } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
 import { either, invalidOption, is, type Rules } from "../core/options.ts";
 import type { Result } from "../core/result.ts";
+import { clip } from "../core/text.ts";
 import type { Awaitable, Context } from "../core/tool.ts";
 import { addUsage, type Budget, noUsage, type Usage } from "../core/usage.ts";
 import { isName } from "../engine/open.ts";
@@ -177,7 +178,15 @@ function scorerFor<Item, Output>(
 ): Scorer<Item, Output> {
   const wanted = ({ expected = null }: Example<Item>): Json => wantedBy(expected, output?.json, field);
   // A label that cannot be matched is refused before any model is paid.
-  if (!metric) examples.forEach(wanted);
+  for (const [index, example] of metric ? [] : examples.entries()) {
+    const misfit = output && misfitIn(wanted(example), output.json);
+    if (misfit === undefined) continue;
+    const said = clip(JSON.stringify(misfit), 100);
+    throw new TreadleError(
+      "bad_input",
+      `The label of record ${index + 1} holds ${said}, which the output's schema does not allow. Write numbers plainly, as 1200.5, and choices as the schema spells them.`,
+    );
+  }
   return async ({ record, input, expected }, result) => {
     if (!result.success) return 0;
     const example = { record, input, expected };

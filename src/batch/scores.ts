@@ -3,7 +3,8 @@ import { canonical, isObject, type Json, type JsonSchema, toJson } from "../core
 import { invalidOption } from "../core/options.ts";
 import { fieldsOf } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
-import { coerce } from "../replies/coerce.ts";
+import { allows, coerce } from "../replies/coerce.ts";
+import { shapesAt, shapesOf } from "../replies/shapes.ts";
 
 /** A mean, and the range that holds the true one with 95% confidence. */
 export interface Estimate {
@@ -65,6 +66,15 @@ export function wantedBy(label: Json, schema: JsonSchema | undefined, field: str
   throw invalidOption(
     `A label is one value, and the output has the fields ${listed(fields)}. Say which it is for, with "field" or --field.`,
   );
+}
+
+/** A value in the label that no output could hold, such as "1,200" for a number. It would only pass for a wrong answer. */
+export function misfitIn(wanted: Json, schema: JsonSchema): Json | undefined {
+  const shapes = shapesOf(schema);
+  if (!allows(shapes, wanted)) return wanted;
+  return Object.entries(isObject(wanted) ? wanted : {}).find(
+    ([name, value]) => !allows(shapesAt(shapes, name), value),
+  )?.[1];
 }
 
 /** Exact but for the space around a text, and for fields that the label does not have. */

@@ -61,7 +61,7 @@ function fromString(value: string, shapes: readonly Shape[], depth: number): Jso
   return parsed !== undefined && allows(shapes, parsed) ? convert(parsed, shapes, depth + 1) : value;
 }
 
-function allows(shapes: readonly Shape[], value: Json): boolean {
+export function allows(shapes: readonly Shape[], value: Json): boolean {
   const container = typeof value === "object" && value !== null;
   return shapes.some((shape) => hasType(value, shape) && (container || (shape.values?.includes(value) ?? true)));
 }

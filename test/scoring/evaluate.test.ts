@@ -46,6 +46,7 @@ test("a label is a column, the output's own fields, or one named field", async (
   expect(await scoreOf({ expected: '{"urgent": true}' })).toBe(1);
   expect(await scoreOf({ gold: " lost " }, { label: "gold", field: "intent" })).toBe(1);
   await expect(scoreOf({ expected: "lost" })).rejects.toThrow(/fields intent, urgent. Say which/);
+  await expect(scoreOf({ intent: "lost", urgent: "maybe" })).rejects.toThrow('record 1 holds "maybe"');
   await expect(scoreOf({ gold: "lost" })).rejects.toThrow(/no column "expected".*text, gold/);
   await expect(scoreOf({ expected: "" }, { field: "intent" })).rejects.toThrow("Record 1 has no label");
   await expect(scoreOf({}, { label: "text" })).rejects.toThrow("the model would see it");
