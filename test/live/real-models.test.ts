@@ -21,7 +21,7 @@ beforeAll(async () => {
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 /** The room's number is nowhere but in the tool's result. */
-async function expectToolUse(model: Model, how: "run" | "stream", protocol: string) {
+async function expectToolUse(model: Model, how: "run" | "stream", protocol: string, insisted?: "native") {
   const room = how === "run" ? 647 : 382;
   const findRoom = tool({
     name: "find_room",
@@ -34,6 +34,7 @@ async function expectToolUse(model: Model, how: "run" | "stream", protocol: stri
     model,
     instructions: "You help a hotel's guests. Use the tool to find a room.",
     tools: [findRoom],
+    protocol: insisted,
     toolChoice: "required",
     // Ollama cannot force a call, and llama-server lets a model ramble before it. A model this small needs showing.
     demos: [
@@ -124,6 +125,8 @@ describe("behind Ollama", () => {
     expectToolUse(ollama({ baseURL, model: "plain" }), how, "tags"),
   );
   test.each(WAYS)("a model with a template that has tools completes a run with one: %s", (how) =>
-    expectToolUse(ollama({ baseURL, model: "tooled" }), how, "native"),
+    expectToolUse(ollama({ baseURL, model: "tooled" }), how, "native", "native"),
   );
+  test("left to itself, Treadle writes that template's tags for a small model", () =>
+    expectToolUse(ollama({ baseURL, model: "tooled" }), "run", "tags"));
 });

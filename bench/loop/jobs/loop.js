@@ -1,6 +1,6 @@
 // Milliseconds per step of sequential runs: in-process, or over HTTP when `url` is given.
 import assert from "node:assert/strict";
-import { adapter, emit, finish, options, peakRssMB, stopwatch } from "../lib/job.js";
+import { adapter, finish, options, peakRssMB, stopwatch } from "../lib/job.js";
 import { median } from "../lib/stats.js";
 import { makeTools, turn } from "../lib/workload.js";
 
@@ -8,11 +8,8 @@ const { url, steps, stream = false, warmMs, measureMs = 1500 } = options;
 const { create } = await adapter();
 
 async function prepare(steps) {
-  let i, executed, clock;
-  const next = () => {
-    if (i && i % 100 === 0 && steps > 100) emit({ reached: i, [`cpuAt${i}`]: clock().cpu });
-    return turn(i++, steps);
-  };
+  let i, executed;
+  const next = () => turn(i++, steps);
   const tools = makeTools(() => `result ${executed++}`.padEnd(64, "."));
   const agent = await create({
     tools,
@@ -22,7 +19,6 @@ async function prepare(steps) {
   });
   return async () => {
     i = executed = 0;
-    clock = stopwatch();
     assert.equal(await agent.run("go"), "done");
     assert.equal(executed, steps - 1);
   };
