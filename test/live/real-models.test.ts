@@ -21,7 +21,7 @@ beforeAll(async () => {
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 /** The room's number is nowhere but in the tool's result. */
-async function expectToolUse(model: Model, how: "run" | "stream", protocol: string, insisted?: "native") {
+async function expectToolUse(model: Model, how: "run" | "stream", protocol: string) {
   const room = how === "run" ? 647 : 382;
   const findRoom = tool({
     name: "find_room",
@@ -34,7 +34,6 @@ async function expectToolUse(model: Model, how: "run" | "stream", protocol: stri
     model,
     instructions: "You help a hotel's guests. Use the tool to find a room.",
     tools: [findRoom],
-    protocol: insisted,
     toolChoice: "required",
     // Ollama cannot force a call, and llama-server lets a model ramble before it. A model this small needs showing.
     demos: [
@@ -107,7 +106,12 @@ describe("behind Ollama", () => {
     baseURL = `http://${host}`;
     const env = { OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1", OLLAMA_MODELS: folder, HOME: folder };
     const stop = await serve("ollama", ["serve"], env, baseURL);
-    const templates = { plain: "", tooled: readFileSync(`${ROOT}test/fixtures/tools-template.Modelfile`, "utf8") };
+    const [listed] = /TEMPLATE.*/s.exec(readFileSync(`${ROOT}bench/solve/Modelfile`, "utf8"))!;
+    const templates = {
+      plain: "",
+      listed,
+      tooled: readFileSync(`${ROOT}test/fixtures/tools-template.Modelfile`, "utf8"),
+    };
     for (const [name, template] of Object.entries(templates)) {
       writeFileSync(
         join(folder, name),
@@ -125,8 +129,8 @@ describe("behind Ollama", () => {
     expectToolUse(ollama({ baseURL, model: "plain" }), how, "tags"),
   );
   test.each(WAYS)("a model with a template that has tools completes a run with one: %s", (how) =>
-    expectToolUse(ollama({ baseURL, model: "tooled" }), how, "native", "native"),
+    expectToolUse(ollama({ baseURL, model: "tooled" }), how, "native"),
   );
-  test("left to itself, Treadle writes that template's tags for a small model", () =>
-    expectToolUse(ollama({ baseURL, model: "tooled" }), "run", "tags"));
+  test("where the template has lists of calls in tags, Treadle writes them itself", () =>
+    expectToolUse(ollama({ baseURL, model: "listed" }), "run", "tags"));
 });
