@@ -8,7 +8,7 @@ import type { Toolbox } from "../tools/toolbox.ts";
 import type { Protocol } from "./facts.ts";
 import type { Script } from "./script.ts";
 import type { Session, Speaker } from "./session.ts";
-import { isSmall, toolsToRetry } from "./small.ts";
+import { type Forced, isSmall, retryOf } from "./small.ts";
 import { DIALECTS } from "./transcript.ts";
 
 /** All of a request but its history. */
@@ -31,7 +31,7 @@ interface FrameKey {
   protocol: Protocol;
   /** Absent in a request for the working or the answer alone. */
   toolbox: Toolbox | undefined;
-  /** The names of the tools that the reply must call one of. */
+  /** Stands for the calls that the reply must hold. */
   forced: string;
   small: boolean;
   showsFormat: boolean;
@@ -56,12 +56,12 @@ export function frameFor(session: Session, speaker: Speaker, toolbox: Toolbox): 
   const working = state.working !== undefined;
   const offered = answering || working ? undefined : toolbox;
   const required = script.toolChoice === "required" && state.iterations === 0;
-  const forced = offered && ((small && toolsToRetry(state, offered)) || (required ? offered.specs : undefined));
+  const forced = offered && ((small && retryOf(state, offered)) || (required ? { tools: offered.specs } : undefined));
   const key: FrameKey = {
     lead: session.lead,
     protocol: speaker.protocol,
     toolbox: offered,
-    forced: forced?.map(({ name }) => name).join() ?? "",
+    forced: forced ? [forced.several, ...forced.tools.map(({ name }) => name)].join() : "",
     small,
     showsFormat: !small || toolbox.specs.length === 0,
     working,
@@ -70,7 +70,7 @@ export function frameFor(session: Session, speaker: Speaker, toolbox: Toolbox): 
   const frames = recent.get(script) ?? [];
   let frame = frames.find((known) => sameKey(known.key, key));
   if (!frame) {
-    frame = build(script, key, forced ?? NO_TOOLS);
+    frame = build(script, key, forced);
     recent.set(script, [frame, ...frames.slice(0, FRAMES_PER_SCRIPT - 1)]);
   }
   return frame;
@@ -93,7 +93,7 @@ export function demosFor({ demos, workedDemos }: Script, working: boolean): read
   return working ? workedDemos : demos;
 }
 
-function build(script: Script, key: FrameKey, forced: readonly ToolSpec[]): Frame {
+function build(script: Script, key: FrameKey, forced: Forced | undefined): Frame {
   const { output, traceReader } = script;
   const { lead, protocol, toolbox, showsFormat, working, answering } = key;
   const dialect = DIALECTS[protocol];
@@ -113,8 +113,8 @@ function build(script: Script, key: FrameKey, forced: readonly ToolSpec[]): Fram
     tools: dialect ? NO_TOOLS : callable,
   };
   if (answering && output) sent.format = output.json;
-  if (forced.length > 0 && !dialect) sent.toolChoice = "required";
-  if (forced.length > 0 && dialect) sent.format = oneCallOf(forced);
+  if (forced?.tools.length && !dialect) sent.toolChoice = "required";
+  if (forced?.tools.length && dialect) sent.format = formatOf(forced);
   const kept: KeptFrame = { ...sent };
   const demos = demosFor(script, working);
   if (demos.length > 0) kept.demos = demos;
@@ -130,7 +130,7 @@ function build(script: Script, key: FrameKey, forced: readonly ToolSpec[]): Fram
 }
 
 /** A server that takes no tools may still enforce a format, and so can be made to call one. */
-function oneCallOf(tools: readonly ToolSpec[]): JsonSchema | undefined {
+function formatOf({ tools, several }: Forced): JsonSchema | undefined {
   // A reference inside a tool's schema would point elsewhere once that is nested.
   if (JSON.stringify(tools).includes('"$ref"')) return undefined;
   const calls = tools.map(({ name, parameters }) => ({
@@ -139,7 +139,8 @@ function oneCallOf(tools: readonly ToolSpec[]): JsonSchema | undefined {
     required: ["name", "arguments"],
     additionalProperties: false,
   }));
-  return calls.length === 1 ? calls[0] : { anyOf: calls };
+  const call = calls.length === 1 ? (calls[0] as JsonSchema) : { anyOf: calls };
+  return several ? { type: "array", items: call, minItems: 1 } : call;
 }
 
 export function storedForm({ kept }: Frame): Json {

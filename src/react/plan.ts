@@ -17,8 +17,9 @@ import { makeRoom, nearlyFills } from "./compact.ts";
 import { transcriptOf, windowOf } from "./context.ts";
 import type { Replied, Setup } from "./facts.ts";
 import { type Frame, frameFor, storedForm } from "./frame.ts";
+import { doubtAbout } from "./grounds.ts";
 import type { Session, Speaker } from "./session.ts";
-import { doubtAbout, isRetold, isSmall, isThrough } from "./small.ts";
+import { isRetold, isSmall, isThrough } from "./small.ts";
 import { shownLength, type Transcript } from "./transcript.ts";
 
 /** How much of an unreadable reply is kept, and shown to the model again. */

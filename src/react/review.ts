@@ -8,11 +8,12 @@ import { todoLines } from "./builtins.ts";
 import { MAX_ANSWER_TRIES } from "./decide.ts";
 import type { Rejected } from "./facts.ts";
 import { formatInstruction } from "./frame.ts";
+import { hasGuessed } from "./grounds.ts";
 import { judge } from "./judge.ts";
 import { stop } from "./limits.ts";
 import { isCompleted } from "./progress.ts";
 import type { Session } from "./session.ts";
-import { GUESSED, hasGuessed } from "./small.ts";
+import { GUESSED, reminderOf } from "./small.ts";
 import type { Turn } from "./state.ts";
 
 /** How often the check and the evaluation together may send an answer back. */
@@ -68,7 +69,9 @@ function askForAnswer({ io, script, state }: Session, reason: string): void {
   const conclusion =
     state.working !== undefined && !reply.through && text.split("\n").findLast((line) => /[\p{L}\d]/u.test(line));
   const lead = conclusion ? `You concluded: ${clip(conclusion, CONCLUSION_LENGTH)}\nWith that conclusion,` : "Now";
-  const ask = script.output ? formatInstruction(script.output.json) : "give your answer, in plain words.";
+  const schema = script.output?.json;
+  const reminder = schema && state.working === undefined ? reminderOf(state, schema) : "";
+  const ask = schema ? formatInstruction(schema) + reminder : "give your answer, in plain words.";
   io.record({ type: "rejected", by: "format", reason, feedback: `${lead} ${ask}` });
 }
 

@@ -1,7 +1,8 @@
 // What is done otherwise for a small model. docs/small-models.md gives the reasons.
-import { canonical, isObject, type Json } from "../core/json.ts";
+import { canonical, isObject, type JsonSchema } from "../core/json.ts";
 import { textOf } from "../core/messages.ts";
 import type { ModelReply, ToolSpec } from "../core/model.ts";
+import { fieldsOf } from "../core/schema.ts";
 import type { Reading } from "../replies/read.ts";
 import { keyOf } from "../tools/calls.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
@@ -10,6 +11,7 @@ import type { State } from "./state.ts";
 
 const NO_CALLS = /^\s*<tool_call>\s*\[\s*\]/;
 const CALL = /<tool_call>/;
+const REMINDER_LENGTH = 100;
 
 export const GUESSED = "It rests on calls that were made without reasoning.";
 
@@ -46,57 +48,40 @@ export function isRetold({ kind, text }: Reading): boolean {
   return kind === "unreadable" && text.startsWith("<tool_response>");
 }
 
-/**
- * What to tell a model that has filled optional arguments with values which nobody gave. It is asked once, and its second
- * word stands, since a value may be rightly inferred.
- */
-export function doubtAbout(
-  { state, transcript, lead }: Session,
-  toolbox: Toolbox,
-  reading: Reading,
-): string | undefined {
-  if (reading.kind !== "calls" || state.strikes > 0 || state.turns.at(-1)?.refused) return undefined;
-  const said = [lead, ...(transcript?.messages ?? []).map(({ content }) => textOf(content))].join("\n").toLowerCase();
-  const doubted = reading.calls.flatMap(({ name, args }) => {
-    const { properties, required } = toolbox.specs.find((spec) => spec.name === name)?.parameters ?? {};
-    return Object.entries(args).flatMap(([key, value]) => {
-      const schema = isObject(properties) && ![required].flat().includes(key) ? properties[key] : undefined;
-      const isPlain = typeof value === "string" || typeof value === "number";
-      const isGiven =
-        !isPlain || !isObject(schema) || schema.default === value || said.includes(String(value).toLowerCase());
-      return isGiven ? [] : [`"${key}"`];
-    });
-  });
-  const names = [...new Set(doubted)];
-  if (names.length === 0) return undefined;
-  const [them, calls] = [names.length > 1 ? "them" : "it", reading.calls.length > 1 ? "calls" : "call"];
-  return `Nothing was run. Unless the request gives ${names.join(" and ")}, leave ${them} out. Write the ${calls} again.`;
+/** The calls that the next reply is made to hold. */
+export interface Forced {
+  tools: readonly ToolSpec[];
+  /** Whether there may be more than one. */
+  several?: boolean;
 }
 
-/** The tools that the next reply is made to call one of, after the model has tried and failed to write such a call. */
-export function toolsToRetry({ turns }: State, { specs }: Toolbox): readonly ToolSpec[] | undefined {
+/** What the model is made to write, after it has tried and failed to write such calls. */
+export function retryOf({ turns }: State, { specs }: Toolbox): Forced | undefined {
   const last = turns.at(-1);
-  if (last?.verdict?.kind === "unreadable") return CALL.test(last.text) && !last.reply.doubted ? specs : undefined;
-  const only = last?.refused && last.calls.length === 1 ? last.calls[0] : undefined;
-  return only && specs.filter(({ name }) => name === only.request.name);
+  if (last?.verdict?.kind === "unreadable")
+    return CALL.test(last.text) && !last.reply.doubted ? { tools: specs } : undefined;
+  const calls = last?.calls ?? [];
+  const tools = specs.filter((spec) =>
+    calls.every(({ request: { name }, observation }) =>
+      observation?.error === "unknown_tool" ? offersChoice(spec, name) : last?.refused && name === spec.name,
+    ),
+  );
+  return calls.length > 0 && tools.length > 0 ? { tools, several: calls.length > 1 } : undefined;
 }
 
-/**
- * Whether the model made up an argument, such as a formula or a query, with no word of reasoning. The result is then
- * only as good as that guess. An argument that it chose from a list or copied from the conversation is no guess.
- */
-export function hasGuessed({ history, lead, io }: Session, toolbox: Toolbox): boolean {
-  let known = (lead + JSON.stringify(toolbox.specs)).toLowerCase();
-  for (const { turn, messages, place } of history.blocks) {
-    const reasoned = turn && (turn.text !== "" || turn.reply.thought || textOf(turn.reply.content, "reasoning") !== "");
-    const guesses = turn && place[0] === io.run.no && !reasoned ? turn.calls.flatMap(({ args }) => textsIn(args)) : [];
-    if (guesses.some((text) => !known.includes(text.toLowerCase()))) return true;
-    known += messages.map(({ content }) => textOf(content).toLowerCase()).join("\n");
-  }
-  return false;
+/** A model may take one of an argument's values for the name of a tool. */
+function offersChoice({ parameters: { properties } }: ToolSpec, choice: string): boolean {
+  const fields = Object.values(isObject(properties) ? properties : {});
+  return fields.some((field) => isObject(field) && Array.isArray(field.enum) && field.enum.includes(choice));
 }
 
-function textsIn(value: Json): string[] {
-  if (typeof value === "string") return [value];
-  return Array.isArray(value) || isObject(value) ? Object.values(value).flatMap(textsIn) : [];
+/** Asked for a field that it has already filled in a call, a model otherwise takes the first value in the schema. */
+export function reminderOf({ turns }: State, output: JsonSchema): string {
+  const calls = turns.flatMap((turn) => turn.calls).filter(({ observation }) => observation && !observation.error);
+  const given = fieldsOf(output).flatMap((field) => {
+    const values = new Set(calls.flatMap(({ args }) => (Object.hasOwn(args, field) ? [canonical(args[field])] : [])));
+    const [value = ""] = values;
+    return values.size === 1 && value.length <= REMINDER_LENGTH ? [`${JSON.stringify(field)}: ${value}`] : [];
+  });
+  return given.length > 0 ? `\nYou gave ${given.join(", ")}.` : "";
 }

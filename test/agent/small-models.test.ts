@@ -216,3 +216,53 @@ test("a call that ran on to the token limit is not shown again whole", async () 
   await reactAgent({ model, tools: [calculator()] }).run("What is 1?");
   expect([textIn(model.requests[1]!.messages[1]).length, model.requests[1]!.toolChoice]).toEqual([40, "required"]);
 });
+
+test.each([
+  ["dividends of $200,000", 200000],
+  ["a rate of 5%", 0.05],
+  ["2.5 million", 2500000],
+  ["the top ten", 10],
+  ["by public transport", "public_transit"],
+  ["the day before May 5, 2023", "2023-05-04"],
+])("an optional argument that %j gives in another form is not doubted", async (task, value) => {
+  const tool = spy("find", { input: z.object({ value: z.union([z.string(), z.number()]).optional() }) });
+  const model = small([call("find", { value }), "Found."]);
+  await reactAgent({ model, tools: [tool] }).run(task);
+  expect(tool.runs).toEqual([{ value }]);
+});
+
+test("an argument's value that is called as a tool leads to the tool that takes it, and another name to none", async () => {
+  const forcedAfter = async (name) => {
+    const model = small([`<tool_call>[{"name": "${name}", "arguments": {}}]</tool_call>`, "Done."], { tools: false });
+    await reactAgent({ model, tools: [calculator(), openCase()] }).run("My card is gone.");
+    return model.requests[1].format?.properties.name.enum;
+  };
+  expect([await forcedAfter("lost"), await forcedAfter("block_card")]).toEqual([["open_case"], undefined]);
+});
+
+test("several refused calls to one tool are written again as a list", async () => {
+  const tool = openCase();
+  const listOf = (...intents) =>
+    JSON.stringify(intents.map((intent) => ({ name: "open_case", arguments: { intent } })));
+  const model = small([`<tool_call>${listOf("gone", "back")}</tool_call>`, listOf("lost", "found"), "Done."], {
+    tools: false,
+  });
+  await reactAgent({ model, tools: [tool] }).run("One card is gone, and one is back.");
+  expect([model.requests[1].format.type, tool.runs]).toEqual(["array", [{ intent: "lost" }, { intent: "found" }]]);
+});
+
+test("a field of the answer that calls have given one value is called to mind", async () => {
+  const reminderAfter = async (...intents) => {
+    const model = small([
+      ...intents.map((intent) => call("open_case", { intent })),
+      "Open.",
+      { output: { intent: "x" } },
+    ]);
+    await reactAgent({ model, tools: [openCase()], output: z.object({ intent: z.string() }) }).run("Help.");
+    return lastText(model.requests.at(-1)).split("\n")[2];
+  };
+  expect([await reminderAfter("found"), await reminderAfter("found", "lost")]).toEqual([
+    'You gave "intent": "found".',
+    undefined,
+  ]);
+});
