@@ -1,10 +1,10 @@
 import type { Json, JsonObject } from "../core/json.ts";
-import type { Sampling } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
 import type { Reason, TraceTurn } from "../core/result.ts";
 import { type Checker, checkerOf, type Infer, type InferInput, inputCheckerOf, type Schema } from "../core/schema.ts";
 import type { Usage } from "../core/usage.ts";
 import type { PromptMessage } from "../prompts/template.ts";
+import type { LoopOptions } from "../react/options.ts";
 
 declare const types: unique symbol;
 
@@ -41,34 +41,8 @@ export function checkerFor(type: EventType): Checker | undefined {
   return checkers.get(type);
 }
 
-/** The options of a ReAct agent that a chat request may set. */
-interface ChatOptions {
-  /** Such as the temperature. */
-  sampling?: Sampling;
-  /** `text` is for models without function calling. */
-  protocol?: "native" | "text";
-  /** `required` makes the model call a tool in the first round. */
-  toolChoice?: "auto" | "required";
-  /** `long` goes on in windows for as long as it progresses. */
-  mode?: "short" | "long";
-  /** Rounds of tool calls before `onLimit`. */
-  maxIterations?: number;
-  /** The default here is `error`, which is answered by a failure. */
-  onLimit?: "pause" | "error" | "stop" | "finalize";
-  /** Rounds between checkpoints in long mode. */
-  internalWindow?: number;
-  /** Windows in a row without progress before a pause. */
-  noProgressWindows?: number;
-  /** Windows in a row of partial progress before a pause. */
-  partialWindowLimit?: number;
-  /** Unreadable checkpoint verdicts in a row before a pause. */
-  checkpointParseFailureLimit?: number;
-  /** Has the model judge whether the task is done. */
-  llmEvaluation?: boolean;
-}
-
 /** Asks a model, with as many tool rounds as it takes. It is a child run. */
-export interface ChatRequest extends ChatOptions {
+export interface ChatRequest extends LoopOptions {
   /** One of the agent's `agents`. Of the rest, only `input`, `instructions`, `messages`, `tag` and `trace` go with it. */
   agent?: string;
   /** A resource's name, a shorthand or a set-up. It is stored, so keep keys in a named connection. */
@@ -85,6 +59,8 @@ export interface ChatRequest extends ChatOptions {
   tools?: readonly string[];
   /** Types the answer. It is stored, and so is enforced in its JSON Schema form. */
   output?: Schema;
+  /** Has the model judge whether the task is done. */
+  llmEvaluation?: boolean;
   /** Comes back with the response. */
   tag?: unknown;
   /** Puts the chat's trace in the response. */

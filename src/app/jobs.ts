@@ -1,7 +1,7 @@
 import { ContentIds, idOfRecord, RunSet } from "../batch/identity.ts";
 import { type Row, type Schedule, schedule, type Ticket } from "../batch/job.ts";
 import { Leftovers } from "../batch/leftovers.ts";
-import { type RedisSource, streamOf } from "../batch/redis/source.ts";
+import { type RedisSource, redisStreamOf } from "../batch/redis/source.ts";
 import { finished, type JobTerms, ticketFor } from "../batch/tickets.ts";
 import { messageOf } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
@@ -111,7 +111,7 @@ export async function* runAll<Item>(
 ): AsyncGenerator<Row> {
   host.checkOpen();
   checkAll("runAll()", options, rules);
-  const stream = streamOf(records);
+  const stream = redisStreamOf(records);
   if (stream && options.id) throw invalidOption('A record of a Redis stream is known by its entry id. Leave out "id".');
   if (
     typeof records !== "object" ||

@@ -1,4 +1,3 @@
-import type { Sampling } from "../core/model.ts";
 import { either, is, oneOf, type Rules } from "../core/options.ts";
 import type { Infer, Schema } from "../core/schema.ts";
 import type { Awaitable, Context } from "../core/tool.ts";
@@ -6,6 +5,7 @@ import type { RetryOptions } from "../models/connection.ts";
 import { isDemos } from "../prompts/demo-file.ts";
 import type { Demo } from "../prompts/demos.ts";
 import { isPrompt, type Prompt } from "../prompts/template.ts";
+import type { LoopOptions } from "../react/options.ts";
 import type { Check } from "../react/script.ts";
 import { type CommonOptions, commonRules } from "./definition.ts";
 import type { ModelOption } from "./model-option.ts";
@@ -14,7 +14,7 @@ import type { ModelOption } from "./model-option.ts";
 export type OutputOf<S> = S extends Schema ? Infer<S> : string;
 
 /** The options of `reactAgent`. */
-export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined> extends CommonOptions {
+export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined> extends CommonOptions, LoopOptions {
   /** The system message, or a function of the run's context. */
   instructions?: string | ((context: Context) => Awaitable<string>);
   /** Validates the input. */
@@ -24,31 +24,11 @@ export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined>
   /** Types the answer. Without it the answer is text. */
   output?: Out;
   /** Worked examples, which the model sees before each task, or the file of them that `tune` saved. */
-  demos?: readonly Demo[] | string | URL;
-  /** `text` is for models without function calling. By default it is `native`, unless the model needs another. */
-  protocol?: "native" | "text";
-  /** `required` makes the model call a tool in the first round, where the back end can. */
-  toolChoice?: "auto" | "required";
+  demos?: readonly Demo<unknown, NoInfer<OutputOf<Out>>>[] | string | URL;
   /** Whether the model gets the help that a small one needs. By default it does if it is known to be small. */
   smallModel?: boolean;
-  /** Temperature, token limit and the like. They take the place of the model set-up's. */
-  sampling?: Sampling;
   /** How a request that failed for a passing reason is tried again. */
   retry?: RetryOptions;
-  /** `long` goes on in windows for as long as it progresses. The default is `short`. */
-  mode?: "short" | "long";
-  /** Rounds of tool calls before `onLimit`. The default is 10, and 1,000 in long mode. */
-  maxIterations?: number;
-  /** `pause` and ask a person (the default), fail with an `error`, `stop`, or `finalize` with one forced answer. */
-  onLimit?: "pause" | "error" | "stop" | "finalize";
-  /** Rounds between checkpoints in long mode. The default is 10. */
-  internalWindow?: number;
-  /** Windows in a row without progress before a pause. The default is 2. */
-  noProgressWindows?: number;
-  /** Windows in a row of partial progress before a pause. The default is 3. */
-  partialWindowLimit?: number;
-  /** Unreadable checkpoint verdicts in a row before a pause. The default is 2. */
-  checkpointParseFailureLimit?: number;
   /** Says what is wrong with an answer, which is then sent back. */
   check?: Check<OutputOf<Out>>;
   /** Has a model judge whether the task is done, at the cost of one more request for each answer. */

@@ -5,7 +5,7 @@ import { isObject, toJson } from "../core/json.ts";
 import { hasEnded, type Reason, type Result } from "../core/result.ts";
 import { jsonOf } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
-import type { Guard, Tool } from "../core/tool.ts";
+import type { Context, Guard, Tool } from "../core/tool.ts";
 import { isDelegating } from "../tools/delegate.ts";
 import { shapeOf } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
@@ -92,8 +92,9 @@ export async function rehearse<Item, Output>(
   const family = await familyOf(prepared);
   refuseWrites(family, licence);
   const blocked = new Set<string>();
-  const contexts = typeof context === "function" ? examples.map(({ record }) => context(record)) : context;
-  const essence = [family.map(essenceOf), options.version, options.allow, budget, fileRoot, toJson(contexts)];
+  const contexts = new Map(typeof context === "function" ? examples.map((each) => [each, context(each.record)]) : []);
+  const given = toJson(typeof context === "function" ? [...contexts.values()] : context);
+  const essence = [family.map(essenceOf), options.version, options.allow, budget, fileRoot, given];
   const name = `${options.job ?? `eval-${randomId(8)}`}@${fingerprint(essence).slice(0, 10)}`;
 
   const stop: { reason?: Reason } = {};
@@ -101,7 +102,7 @@ export async function rehearse<Item, Output>(
     ...{ model, sampling, fileRoot, scope, concurrency, budget, signal },
     job: name,
     fresh: options.fresh,
-    context: typeof context === "function" ? ({ record }) => context(record) : context,
+    context: typeof context === "function" ? (example) => contexts.get(example) as Context : context,
     onStop: (reason) => Object.assign(stop, { reason }),
   };
   const rows = runAll(host, agent, examples, job, {

@@ -39,7 +39,7 @@ export interface TuneOptions<Item = Record<string, unknown>, Output = unknown>
 /** What came of tuning. Both evaluations are on the records that were held back. */
 export interface Tuning<Item = Record<string, unknown>, Output = unknown> {
   /** Empty unless the best set scored higher than the agent as it is. */
-  demos: Demo[];
+  demos: Demo<unknown, Output>[];
   before: Evaluation<Item, Output>;
   /** With the best set, and with its `gain` over `before`. Absent if no run was good enough to be a demo. */
   after?: Evaluation<Item, Output>;
@@ -77,7 +77,7 @@ export async function tune<Item, Output>(
   const score = (
     stage: string,
     rows: Item[],
-    demos?: Demo[],
+    demos?: Demo<unknown, Output>[],
     against?: Evaluation<Item, Output>,
   ): Promise<Evaluation<Item, Output>> => {
     onStage?.(stage, rows.length);
@@ -96,9 +96,9 @@ export async function tune<Item, Output>(
   const drawn = Array.from({ length: good.length > 0 ? candidates : 0 }, (_, nth) => draw(good, size, [seed, nth]));
   const sets = [...new Map(drawn.map((set) => [canonical(set.map(({ demo }) => demo)), set])).values()];
 
-  let best: { demos: Demo[]; gain: number } | undefined;
+  let best: { demos: Demo<unknown, Output>[]; gain: number } | undefined;
   for (const [nth, set] of sets.entries()) {
-    const demos = set.map(({ demo }) => demo);
+    const demos = set.map(({ demo }) => demo as Demo<unknown, Output>);
     const others = rows.filter(({ input }) => !set.some(({ row }) => canonical(row.input) === canonical(input)));
     const tried =
       sets.length > 1 &&

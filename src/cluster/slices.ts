@@ -10,11 +10,10 @@ import { advance } from "../engine/advance.ts";
 import type { Binding, DeltaListener, Engine } from "../engine/engine.ts";
 import { Folds } from "../engine/folds.ts";
 import { expireOverdue } from "../engine/inbox.ts";
+import { OWNER_CHECK_MS } from "../engine/settle.ts";
 import { headOf, isDue, type Lane, laneOf, networkOf } from "./lanes.ts";
 import { type Choices, submissionOf } from "./submission.ts";
 
-/** Another process that has the run is finishing its slice, or will soon count as frozen. */
-const OWNER_CHECK_MS = 250;
 const FOLDS_PER_PLACE = 8;
 
 export interface SliceOptions {
@@ -90,6 +89,7 @@ export class Slices {
       if (run !== undefined || this.draining || dropped.aborted) return { run, more: true };
       if (await this.#places.use(() => this.#slice(head, dropped))) run = head.no;
       else if (Date.now() >= giveUpAt) return { more: true };
+      // Another process that has the run is finishing its slice, or will soon count as frozen.
       else if (!this.draining) await sleep(OWNER_CHECK_MS);
     }
   }

@@ -37,7 +37,7 @@ export function toJson(value: unknown, depth = 0): Json {
   const copy: JsonObject = {};
   if (Object.getPrototypeOf(value) === Object.prototype) {
     for (const key of Object.keys(value)) copyField(copy, key, record[key], depth);
-  } else for (const [key, item] of fieldsOf(value)) copyField(copy, String(key), item, depth);
+  } else for (const [key, item] of entriesOf(value)) copyField(copy, String(key), item, depth);
   return copy;
 }
 
@@ -51,7 +51,7 @@ export function setField(object: JsonObject, key: string, value: Json): void {
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-function fieldsOf(value: object): Iterable<[unknown, unknown]> {
+function entriesOf(value: object): Iterable<[unknown, unknown]> {
   if (value instanceof Map) return value;
   if (value instanceof Error) return Object.entries({ name: value.name, message: value.message });
   const fields = Object.entries(value);

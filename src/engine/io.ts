@@ -45,6 +45,7 @@ export class RunIo implements Io {
   readonly started: Started;
   readonly given: unknown;
   readonly state: unknown;
+  readonly #top: RunIo;
   readonly #cancel = new AbortController();
   readonly #stop = new AbortController();
   #storedJobBudget: Promise<unknown> | undefined;
@@ -59,7 +60,8 @@ export class RunIo implements Io {
     this.terms = terms;
     this.writer = new Writer(engine.storage, log);
     this.run = log.row;
-    this.top = terms.parent?.io.top ?? log.row;
+    this.#top = terms.parent ? terms.parent.io.#top : this;
+    this.top = this.#top.run;
     this.started = log.started;
     this.given = terms.given;
     this.state = log.state;
@@ -145,7 +147,7 @@ export class RunIo implements Io {
 
   async #jobOverspent(kind: "model" | "tool"): Promise<Reason | undefined> {
     if (this.terms.parent) await this.commit();
-    const top = this.lineage().at(-1) as RunIo;
+    const top = this.#top;
     const budget = top.run.job === null ? undefined : await top.#jobBudget();
     return budget && overspent("job", budget, await top.#jobSpend(), kind);
   }
@@ -163,9 +165,8 @@ export class RunIo implements Io {
   }
 
   async limitsCost(): Promise<boolean> {
-    const lineage = this.lineage();
-    const ofJob = this.top.job === null ? undefined : await (lineage.at(-1) as RunIo).#jobBudget();
-    return [ofJob, ...lineage.map(({ log }) => log.budget)].some((budget) => budget?.cost !== undefined);
+    const ofJob = this.top.job === null ? undefined : await this.#top.#jobBudget();
+    return [ofJob, ...this.lineage().map(({ log }) => log.budget)].some((budget) => budget?.cost !== undefined);
   }
 
   /** It is stored, so that it holds whichever process or command takes one of the job's runs up. */

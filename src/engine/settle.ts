@@ -7,7 +7,7 @@ import type { Terms } from "./io.ts";
 import type { Log } from "./log.ts";
 
 /** A process that dies writes nothing, so one that follows it has to look. */
-const OWNER_CHECK_MS = 250;
+export const OWNER_CHECK_MS = 250;
 
 /**
  * Resolves once the run has ended or has to wait. It is advanced here if it can be claimed, and followed if a live

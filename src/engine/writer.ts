@@ -84,7 +84,10 @@ export class Writer {
   }
 
   async #flush(release: Release | undefined, last: Fact | undefined): Promise<boolean> {
-    const [facts, values, keep, taken] = [this.#facts, this.#values, this.#kept, this.taken];
+    const facts = this.#facts;
+    const values = this.#values;
+    const keep = this.#kept;
+    const { taken } = this;
     if (facts.length === 0 && !values && !release) return true;
     const { no, epoch, scope, job } = this.#log.row;
     const change: Change = { run: { no, epoch, facts: last ? [...facts, last] : facts, taken, keep, release } };

@@ -16,11 +16,11 @@ export function providerFetch(timeoutMs: number | undefined): typeof fetch {
       throw lostBy(error, url, signal);
     });
     const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
-    return new Response(streamOf(response), { status: response.statusCode, headers });
+    return new Response(bodyOf(response), { status: response.statusCode, headers });
   };
 }
 
-function streamOf(response: IncomingMessage): ReadableStream<Uint8Array> {
+function bodyOf(response: IncomingMessage): ReadableStream<Uint8Array> {
   const chunks: AsyncIterator<Buffer> = response[Symbol.asyncIterator]();
   return new ReadableStream({
     async pull(controller) {

@@ -4,7 +4,7 @@ import { clip } from "../core/text.ts";
 import { estimateText } from "../models/tokens.ts";
 import { todoLines } from "./builtins.ts";
 import { consult, digest } from "./consult.ts";
-import { type Window, windowOf } from "./context.ts";
+import { windowOf } from "./context.ts";
 import type { Place } from "./facts.ts";
 import { demosFor } from "./frame.ts";
 import { type Block, isBefore } from "./history.ts";
@@ -34,10 +34,6 @@ interface Draft {
   sizeOf(block: Block, changes?: Cuts): number;
 }
 
-export function nearlyFills({ limit, overhead }: Window, tokens: number): boolean {
-  return tokens + overhead > limit * COMPACT_AT;
-}
-
 /**
  * Compacts the history if, with `frameTokens` more, it nearly fills the window. Resolves to whether it did, or to
  * nothing if the run halted meanwhile. Throws `context_overflow` if the request cannot be made to fit.
@@ -48,10 +44,9 @@ export async function makeRoom(
   transcript: Transcript,
   frameTokens: number,
 ): Promise<boolean | undefined> {
-  const room = windowOf(session, speaker);
-  const { tokens: window, limit, overhead } = room;
+  const { tokens: window, limit, overhead } = windowOf(session, speaker);
   const before = transcript.tokens + frameTokens + overhead;
-  if (window === undefined || !nearlyFills(room, transcript.tokens + frameTokens)) return false;
+  if (window === undefined || before <= limit * COMPACT_AT) return false;
 
   const { io, state } = session;
   const { draft, floor } = draftOf(session, transcript, frameTokens + overhead, limit);

@@ -1,7 +1,7 @@
 // How a request stands against the model's window.
 import { demosFor } from "./frame.ts";
 import type { Session, Speaker } from "./session.ts";
-import { roomFor, Transcript, type View } from "./transcript.ts";
+import { Transcript, viewOf } from "./transcript.ts";
 
 export interface Window {
   /** As the provider counts. */
@@ -27,15 +27,9 @@ export function windowOf({ state }: Session, { name, contextWindow, traits }: Sp
 
 /** The transcript of the history, as far as that has caught up. */
 export function transcriptOf(session: Session, speaker: Speaker): Transcript {
-  const { history, script, io } = session;
-  const view: View = {
-    protocol: speaker.protocol,
-    room: roomFor(windowOf(session, speaker).tokens),
-    canRead: script.traceReader !== false,
-    files: !session.state.takeNoFiles.has(speaker.name),
-    cuts: history.compaction,
-    working: session.state.working,
-  };
+  const { state, history, script, io } = session;
+  const setup = { model: speaker.name, protocol: speaker.protocol, window: windowOf(session, speaker).tokens };
+  const view = viewOf(state, history, setup, script.traceReader !== false);
   const last = session.transcript?.view;
   const same =
     last?.protocol === view.protocol &&

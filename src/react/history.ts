@@ -95,7 +95,8 @@ export class History {
       if (no < (this.compaction?.from?.[0] ?? 0)) break;
       const earlier = stateOf(facts);
       this.#inherited ??= earlier.compaction;
-      runs.push(await lastingBlocks(this.#source, no, earlier));
+      const blocks = await lastingBlocks(this.#source, no, earlier);
+      runs.push(blocks.map((block) => (block.turn && block.turn === earlier.withheld ? withoutResults(block) : block)));
     }
     for (const blocks of runs.reverse()) for (const block of blocks) this.blocks.push(block);
   }
@@ -106,6 +107,11 @@ export async function lastingBlocks(values: Pick<Io, "value">, no: number, state
   for (const entry of state.entries.filter((each) => lasts(each, state)))
     blocks.push(blockOf(no, entry, await loadFiles(values, entry)));
   return blocks;
+}
+
+function withoutResults(block: Block): Block {
+  const content = textParts("[The call was made. Its result is left out, since the request that held it was refused.]");
+  return { ...block, messages: block.messages.map((each) => (each.role === "tool" ? { ...each, content } : each)) };
 }
 
 type Files = Map<FileRef, FilePart>;

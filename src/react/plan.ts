@@ -13,7 +13,7 @@ import { type Reading, type ReadOptions, readReply } from "../replies/read.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import { failWith, knownOf, send, withModels } from "./ask.ts";
 import { circling } from "./circles.ts";
-import { makeRoom, nearlyFills } from "./compact.ts";
+import { makeRoom } from "./compact.ts";
 import { transcriptOf, windowOf } from "./context.ts";
 import type { Replied, Setup } from "./facts.ts";
 import { type Frame, frameFor, storedForm } from "./frame.ts";
@@ -102,8 +102,7 @@ async function compose(session: Session, speaker: Speaker): Promise<Draft | unde
     const toolbox = await session.toolbox();
     const frame = frameFor(session, speaker, toolbox);
     const estimate = transcript.tokens + frame.tokens;
-    const tight = !compacted && nearlyFills(windowOf(session, speaker), estimate);
-    const again = tight && (await makeRoom(session, speaker, transcript, frame.tokens));
+    const again = !compacted && (await makeRoom(session, speaker, transcript, frame.tokens));
     if (again === undefined) return undefined;
     if (!again) return { frame, transcript, toolbox, estimate };
   }

@@ -5,7 +5,7 @@ import { earlierRuns, type RunRow, type Storage } from "../core/store.ts";
 import type { Asked, Protocol, Setup } from "./facts.ts";
 import type { KeptFrame } from "./frame.ts";
 import { History, stateOf } from "./history.ts";
-import { roomFor, Transcript } from "./transcript.ts";
+import { Transcript, viewOf } from "./transcript.ts";
 
 export interface PastRequest extends Omit<ModelRequest, "signal"> {
   model: string;
@@ -29,14 +29,7 @@ export async function requestAt(storage: Storage, run: RunRow, turnId: string): 
 
   const { model, protocol, window, frame, sampling = {} } = state.setup as Setup;
   const { demos = [], noReader, ...sent } = (await storage.value(frame)) as unknown as KeptFrame;
-  const view = {
-    protocol,
-    room: roomFor(window),
-    canRead: !noReader,
-    files: !state.takeNoFiles.has(model),
-    cuts: history.compaction,
-    working: state.working,
-  };
+  const view = viewOf(state, history, { model, protocol, window }, !noReader);
   const { messages } = new Transcript(view, run.no, demos).catchUp(history.blocks);
   return { model, protocol, ...sent, messages, sampling };
 }

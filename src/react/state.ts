@@ -65,6 +65,8 @@ export interface State {
   closing?: Reason;
   /** The run failed with nothing done. Its task may be why, so later runs of its thread do not send it again. */
   spurned?: boolean;
+  /** The provider refused to go on after this round. Its results may be why, so later runs of the thread are not sent them. */
+  withheld?: Turn;
   progress: Progress;
   todos: Todo[];
   compaction?: Compacted;
@@ -176,6 +178,8 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
       break;
     case "ended":
       state.spurned = fact.status === "failed" && state.calls.started.length === 0;
+      if (fact.reason?.code === "refused" || fact.reason?.code === "bad_request")
+        state.withheld = state.turns.findLast(({ calls }) => calls.length > 0);
       if (state.proposal)
         state.proposal.verdict = {
           kind: fact.status === "failed" || fact.status === "cancelled" ? "rejected" : "accepted",

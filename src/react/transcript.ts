@@ -6,8 +6,9 @@ import type { Dialect } from "../prompts/dialect.ts";
 import { textProtocol } from "../prompts/text-protocol.ts";
 import { toolTags } from "../prompts/tool-tags.ts";
 import { withResults } from "../prompts/working.ts";
-import type { Compacted, Protocol } from "./facts.ts";
-import { type Block, isBefore } from "./history.ts";
+import type { Compacted, Protocol, Setup } from "./facts.ts";
+import { type Block, type History, isBefore } from "./history.ts";
+import type { State } from "./state.ts";
 
 export const DIALECTS: Readonly<Record<Protocol, Dialect | undefined>> = {
   native: undefined,
@@ -37,8 +38,18 @@ export interface View {
 }
 
 /** A quarter of the window, at about three characters to a token. */
-export function roomFor(windowTokens: number | undefined): number {
+function roomFor(windowTokens: number | undefined): number {
   return windowTokens === undefined ? Number.MAX_SAFE_INTEGER : Math.floor(windowTokens * 0.75);
+}
+
+/** The view in which a request is made. That of a past request is made in the same way. */
+export function viewOf(
+  { takeNoFiles, working }: State,
+  { compaction }: History,
+  { model, protocol, window }: Pick<Setup, "model" | "protocol" | "window">,
+  canRead: boolean,
+): View {
+  return { protocol, room: roomFor(window), canRead, files: !takeNoFiles.has(model), cuts: compaction, working };
 }
 
 export function shownLength(view: Pick<View, "room">, asked: number | undefined): number {

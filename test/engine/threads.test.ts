@@ -156,3 +156,16 @@ test("closing lets a running tool settle, and leaves the run to be resumed", asy
   expect(await running).toMatchObject({ status: "failed", resumable: true, reason: { code: "interrupted" } });
   expect([(await testRuntime({ store }).resume(agent, "r")).output, pay.runs.length]).toEqual(["re: paid", 1]);
 });
+
+test("a result that the provider refuses does not block the thread, and is still kept", async () => {
+  const model = scriptedModel(({ messages }) => {
+    if (JSON.stringify(messages).includes("foul")) return new TreadleError("bad_request", "The content was filtered.");
+    return messages.length === 1 ? call("fetch") : "Hello.";
+  });
+  const agent = reactAgent({ model, tools: [spy("fetch", { run: () => "A foul page." })] });
+  const app = testRuntime();
+  expect((await app.run(agent, "Fetch it.", { thread: "t" })).reason?.code).toBe("bad_request");
+  expect((await app.run(agent, "Say hello.", { thread: "t" })).output).toBe("Hello.");
+  expect(textIn(model.requests.at(-1).messages[2])).toMatch(/^\[The call was made/);
+  expect(JSON.stringify(await app.readThread("t"))).toContain("A foul page.");
+});

@@ -151,14 +151,15 @@ test.each([
   );
   writeFileSync(
     join(folder, "wrong.ts"),
-    `import { tool } from "treadle";
+    `import { reactAgent, tool } from "treadle";
     import type {} from "treadle/server";
     import type {} from "treadle/testing";
     import { z } from "zod";
     import agent from "./agent.ts";
     tool({ name: "find", input: z.object({ order: z.string() }), run: (args) => args.odrer });
     const result = await agent.run({ customer: "Ada", text: "Hi." });
-    if (result.success) result.output.refund;`,
+    if (result.success) result.output.refund;
+    reactAgent({ output: z.object({ total: z.number() }), demos: [{ input: "1 + 1", output: { total: "two" } }] });`,
   );
   const { out } = await run(folder, [process.execPath, TSC]);
   expect(out.trim().split("\n")).toEqual([
@@ -166,6 +167,7 @@ test.each([
     expect.stringMatching(
       /^wrong.ts\(8,.*Property 'refund' does not exist on type '\{ reply: string; refunded: boolean; \}'/,
     ),
+    expect.stringMatching(/^wrong.ts\(9,.*Type 'string' is not assignable to type 'number'/),
   ]);
 });
 

@@ -10,7 +10,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { localPostgres } from "../../src/cluster/local/postgres.ts";
 import { freePorts } from "../../src/cluster/local/programs.ts";
 import { type NewRun, type Storage, storageOf } from "../../src/core/store.ts";
+import { FORMAT_VERSION } from "../../src/stores/postgres/format.ts";
 import { sharedStoreContract, storeContract } from "../stores/contract.ts";
+import { everyFormatOpens } from "../stores/formats.ts";
 import { folderWith } from "../support/folders.ts";
 import { BUILT, cli, startNode, until } from "../support/processes.ts";
 
@@ -71,6 +73,12 @@ describe("the contract of every store", () => {
 });
 
 describe("opening", () => {
+  everyFormatOpens(FORMAT_VERSION, "sql", async (dump) => {
+    const url = await newDatabase();
+    await sql(url, dump.toString());
+    return postgres(url);
+  });
+
   test("migrates once when many start together", async () => {
     const url = await emptied();
     const admitted = await Promise.all(Array.from({ length: 8 }, () => opened(url).admit(run("x"), started)));

@@ -36,6 +36,6 @@ export function redisSource<Item = JsonObject>(url: string, options: RedisSource
   return { [STREAM]: () => stream } as unknown as RedisSource<Item>;
 }
 
-export function streamOf(source: unknown): Stream | undefined {
+export function redisStreamOf(source: unknown): Stream | undefined {
   return (source as { [STREAM]?: () => Stream } | null | undefined)?.[STREAM]?.();
 }

@@ -27,7 +27,7 @@ export function describeParameters(source: Source, signature: TS.Signature, comm
   const asObject = record && writer.isRecord(record);
 
   const properties = asObject
-    ? fieldsOf(source, writer, { ...only, type: record })
+    ? propertiesOf(source, writer, { ...only, type: record })
     : given.map((parameter) => positional(source, writer, parameter, comment, all));
   const names = properties.map(({ name }) => name);
   const isPattern = all.some(({ node }) => !source.ts.isIdentifier(node.name));
@@ -80,7 +80,7 @@ function secretsOf({ checker }: Source, context: TS.Type): string[] {
   return secrets ? checker.getPropertiesOfType(checker.getTypeOfSymbol(secrets)).map(({ name }) => name) : [];
 }
 
-function fieldsOf(source: Source, writer: SchemaWriter, { symbol, node, type }: Parameter): Property[] {
+function propertiesOf(source: Source, writer: SchemaWriter, { symbol, node, type }: Parameter): Property[] {
   const pattern = source.ts.isObjectBindingPattern(node.name) ? node.name : undefined;
   return writer.properties(type, { path: pattern ? "arguments" : symbol.name, node }).map((property) => {
     const element = pattern?.elements.find((each) => (each.propertyName ?? each.name).getText() === property.name);
