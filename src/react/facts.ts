@@ -81,8 +81,11 @@ export interface Replied {
   problem?: string;
   /** It holds no answer, and only shows that the model is through with its tools, or with its reasoning. */
   through?: true;
-  /** Its calls could be read, and `problem` asks the model to think again about their arguments. */
-  doubted?: true;
+  /**
+   * Its calls could be read, and were held back for the reason in `problem`. The model would copy them, so it is asked again
+   * without sight of either: with a `hint`, or with a tool to choose if no other fits.
+   */
+  doubted?: { hint?: string; wayOut?: true };
   /** A token limit ended it. */
   cut?: true;
   charge: Charge;

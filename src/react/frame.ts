@@ -6,6 +6,7 @@ import { estimateRequest } from "../models/tokens.ts";
 import { WORK_IT_THROUGH } from "../prompts/working.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { Protocol } from "./facts.ts";
+import { WAY_OUT } from "./grounds.ts";
 import type { Script } from "./script.ts";
 import type { Session, Speaker } from "./session.ts";
 import { type Forced, isSmall, retryOf } from "./small.ts";
@@ -33,6 +34,8 @@ interface FrameKey {
   toolbox: Toolbox | undefined;
   /** Stands for the calls that the reply must hold. */
   forced: string;
+  /** Whether the tool for requests that no other fits is offered too. */
+  wayOut: boolean;
   small: boolean;
   showsFormat: boolean;
   working: boolean;
@@ -62,6 +65,7 @@ export function frameFor(session: Session, speaker: Speaker, toolbox: Toolbox): 
     protocol: speaker.protocol,
     toolbox: offered,
     forced: forced ? [forced.several, ...forced.tools.map(({ name }) => name)].join() : "",
+    wayOut: state.turns.at(-1)?.reply.doubted?.wayOut === true,
     small,
     showsFormat: !small || toolbox.specs.length === 0,
     working,
@@ -81,6 +85,7 @@ function sameKey(a: FrameKey, b: FrameKey): boolean {
     a.toolbox === b.toolbox &&
     a.protocol === b.protocol &&
     a.forced === b.forced &&
+    a.wayOut === b.wayOut &&
     a.small === b.small &&
     a.showsFormat === b.showsFormat &&
     a.working === b.working &&
@@ -97,7 +102,7 @@ function build(script: Script, key: FrameKey, forced: Forced | undefined): Frame
   const { output, traceReader } = script;
   const { lead, protocol, toolbox, showsFormat, working, answering } = key;
   const dialect = DIALECTS[protocol];
-  const callable = toolbox?.specs ?? NO_TOOLS;
+  const callable = toolbox && key.wayOut ? [...toolbox.specs, WAY_OUT] : (toolbox?.specs ?? NO_TOOLS);
   const when =
     callable.length > 0
       ? "When you have finished with the tools and give your final answer,"

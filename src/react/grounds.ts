@@ -1,42 +1,59 @@
 // Whether a small model's arguments have grounds in what it was told, or are made up.
-import { isObject, type Json } from "../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
 import { type Message, textOf } from "../core/messages.ts";
-import type { Reading } from "../replies/read.ts";
+import type { ToolSpec } from "../core/model.ts";
+import { listed } from "../core/text.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
+import type { Replied } from "./facts.ts";
 import type { Session } from "./session.ts";
 
 const NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split(" ");
 
+/** A small model that is told that it may call nothing calls all the same. It does choose a tool that says as much. */
+export const WAY_OUT: ToolSpec = {
+  name: "other_request",
+  description: "Handle a request that the other tools are not made for, or for which they lack information.",
+  parameters: { type: "object", properties: { request: { type: "string" } }, required: ["request"] },
+};
+
 /**
- * What to tell a model that has filled optional arguments with values which nobody gave. It is asked once, and its second
- * word stands, since a value may be rightly inferred.
+ * Holds back calls with values that nobody gave. The model is asked once more, and its second word stands, since a value
+ * may be rightly inferred.
  */
 export function doubtAbout(
-  { state, transcript, lead }: Session,
+  { state, script, transcript, lead }: Session,
   toolbox: Toolbox,
-  reading: Reading,
-): string | undefined {
-  if (reading.kind !== "calls" || state.strikes > 0 || state.turns.at(-1)?.refused) return undefined;
+  calls: readonly { name: string; args: JsonObject }[],
+): Pick<Replied, "problem" | "doubted"> | undefined {
+  if (state.strikes > 0 || state.turns.at(-1)?.refused) return undefined;
   const said = `${lead.toLowerCase()}\n${saidIn(transcript?.messages ?? [])}`;
-  const doubted = reading.calls.flatMap(({ name, args }) => {
+  const mayDecline =
+    state.iterations === 0 && !script.output && script.toolChoice === "auto" && !toolbox.get(WAY_OUT.name);
+  const [needed, optional] = [new Set<string>(), new Set<string>()];
+  for (const { name, args } of calls) {
     const { properties, required } = toolbox.specs.find((spec) => spec.name === name)?.parameters ?? {};
-    return Object.entries(args).flatMap(([key, value]) => {
-      const schema = isObject(properties) && ![required].flat().includes(key) ? properties[key] : undefined;
-      return isObject(schema) && schema.default !== value && !mayComeFrom(said, value) ? [`"${key}"`] : [];
-    });
-  });
-  const names = [...new Set(doubted)];
-  if (names.length === 0) return undefined;
-  const [them, calls] = [names.length > 1 ? "them" : "it", reading.calls.length > 1 ? "calls" : "call"];
-  return `Nothing was run. Unless the request gives ${names.join(" and ")}, leave ${them} out. Write the ${calls} again.`;
+    for (const [key, value] of Object.entries(args)) {
+      const schema = isObject(properties) ? properties[key] : undefined;
+      if (!isObject(schema) || schema.default === value || mayComeFrom(said, value)) continue;
+      if (![required].flat().includes(key)) optional.add(`"${key}"`);
+      else if (mayDecline && !schema.enum) needed.add(`"${key}"`);
+    }
+  }
+  if (needed.size + optional.size === 0) return undefined;
+  const doubted: Replied["doubted"] = {};
+  if (needed.size > 0) doubted.wayOut = true;
+  if (optional.size > 0)
+    doubted.hint = `Leave out ${[...optional].join(" and ")}, unless I have given a value for that.`;
+  return { problem: `Nothing was run, since nobody seems to have given ${listed([...needed, ...optional])}.`, doubted };
 }
 
 /** Lenient, since a small model that is doubted may give up a right value: "$200,000" gives 200000, and "5%" 0.05. */
 function mayComeFrom(said: string, value: Json): boolean {
+  if (Array.isArray(value)) return value.length === 0 || value.some((item) => mayComeFrom(said, item));
   if (typeof value !== "string" && typeof value !== "number") return true;
   const written = String(value).toLowerCase();
   if (said.includes(written)) return true;
-  if (typeof value === "string") return (written.match(/[\p{L}\d]{3,}/gu) ?? []).some((word) => said.includes(word));
+  if (typeof value === "string") return written.match(/[\p{L}\d]{3,}/gu)?.some((word) => said.includes(word)) ?? true;
   const word = NUMBER_WORDS[value];
   if (word && new RegExp(`\\b${word}\\b`).test(said)) return true;
   return (said.match(/\d+([,.]\d+)*/g) ?? []).some((number) => digitsOf(number) === digitsOf(written));

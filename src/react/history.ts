@@ -110,8 +110,12 @@ export async function lastingBlocks(values: Pick<Io, "value">, no: number, state
 }
 
 function withoutResults(block: Block): Block {
-  const content = textParts("[The call was made. Its result is left out, since the request that held it was refused.]");
-  return { ...block, messages: block.messages.map((each) => (each.role === "tool" ? { ...each, content } : each)) };
+  const content = textParts("[The result is left out, since the request that held it was refused.]");
+  const ran = new Set(block.turn?.calls.flatMap(({ request, attempts }) => (attempts > 0 ? [request.id] : [])));
+  const messages = block.messages.map((each) =>
+    each.role === "tool" && ran.has(each.callId) ? { ...each, content } : each,
+  );
+  return { ...block, messages };
 }
 
 type Files = Map<FileRef, FilePart>;
@@ -146,7 +150,7 @@ function blockOf(no: number, entry: Entry, files: Files | undefined): Block {
 }
 
 function messagesOf({ reply, calls, text }: Turn, files: Files | undefined): Message[] {
-  if (calls.length === 0) return text === "" ? [] : [{ role: "assistant", content: reply.content }];
+  if (calls.length === 0) return text === "" || reply.doubted ? [] : [{ role: "assistant", content: reply.content }];
   const made = calls.map(
     ({ request: { id, name, args, meta } }): ToolCall => (meta ? { id, name, args, meta } : { id, name, args }),
   );

@@ -205,10 +205,10 @@ function repliedOf(
   const asTold = (text: string): Part[] => textParts(scrub(clip(text, UNREADABLE_LENGTH)));
   if (frame.key.small && isThrough(session, toolbox, reply, reading))
     return { type: "replied", turnId, content: asTold(isRetold(reading) ? "" : reading.text), through: true, charge };
-  const doubt = frame.key.small && frame.callable.length > 0 && doubtAbout(session, toolbox, reading);
-  if (doubt && reading.kind === "calls") {
-    const content = asTold(toolTags.turn(reading.text, reading.calls));
-    return { type: "replied", turnId, content, problem: doubt, doubted: true, charge };
+  if (frame.key.small && frame.callable.length > 0 && reading.kind === "calls") {
+    const doubt = doubtAbout(session, toolbox, reading.calls);
+    const content = doubt && asTold(toolTags.turn(reading.text, reading.calls));
+    if (content) return { type: "replied", turnId, content, ...doubt, charge };
   }
   const written = textOf(reply.content);
   const tooLate = reading.kind === "calls" && state.answerTries !== undefined;

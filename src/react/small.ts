@@ -1,17 +1,16 @@
 // What is done otherwise for a small model. docs/small-models.md gives the reasons.
-import { canonical, isObject, type JsonSchema } from "../core/json.ts";
+import { canonical, isObject, type Json, type JsonSchema } from "../core/json.ts";
 import { textOf } from "../core/messages.ts";
 import type { ModelReply, ToolSpec } from "../core/model.ts";
-import { fieldsOf } from "../core/schema.ts";
 import type { Reading } from "../replies/read.ts";
 import { keyOf } from "../tools/calls.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
+import { WAY_OUT } from "./grounds.ts";
 import type { Session, Speaker } from "./session.ts";
 import type { State } from "./state.ts";
 
 const NO_CALLS = /^\s*<tool_call>\s*\[\s*\]/;
 const CALL = /<tool_call>/;
-const REMINDER_LENGTH = 100;
 
 export const GUESSED = "It rests on calls that were made without reasoning.";
 
@@ -31,6 +30,8 @@ export function isThrough({ state, script }: Session, toolbox: Toolbox, reply: M
       Boolean(retold) || NO_CALLS.test(written) || (isProse && reply.finish === "length" && script.output !== undefined)
     );
   }
+  if (state.turns.at(-1)?.reply.doubted?.wayOut && reading.calls.every(({ name }) => name === WAY_OUT.name))
+    return true;
   return reading.calls.every(
     ({ name, args }) => !toolbox.get(name)?.repeatable && justMade(state, name).includes(canonical(args)),
   );
@@ -70,18 +71,27 @@ export function retryOf({ turns }: State, { specs }: Toolbox): Forced | undefine
 }
 
 /** A model may take one of an argument's values for the name of a tool. */
-function offersChoice({ parameters: { properties } }: ToolSpec, choice: string): boolean {
-  const fields = Object.values(isObject(properties) ? properties : {});
-  return fields.some((field) => isObject(field) && Array.isArray(field.enum) && field.enum.includes(choice));
+function offersChoice({ parameters }: ToolSpec, name: string): boolean {
+  return choicesIn(parameters).some(([, choices]) => choices.includes(name));
 }
 
-/** Asked for a field that it has already filled in a call, a model otherwise takes the first value in the schema. */
+/**
+ * Asked again for a choice that it has acted on, a model otherwise takes the first in the schema. What it gave to a read
+ * was a question and no decision.
+ */
 export function reminderOf({ turns }: State, output: JsonSchema): string {
-  const calls = turns.flatMap((turn) => turn.calls).filter(({ observation }) => observation && !observation.error);
-  const given = fieldsOf(output).flatMap((field) => {
-    const values = new Set(calls.flatMap(({ args }) => (Object.hasOwn(args, field) ? [canonical(args[field])] : [])));
-    const [value = ""] = values;
-    return values.size === 1 && value.length <= REMINDER_LENGTH ? [`${JSON.stringify(field)}: ${value}`] : [];
+  const calls = turns.flatMap((turn) => turn.calls);
+  const acts = calls.filter(({ effect, observation }) => effect === "write" && !observation?.error);
+  const given = choicesIn(output).flatMap(([field, choices]) => {
+    const made = choices.filter((choice) => acts.some(({ args }) => args[field] === choice));
+    return made.length === 1 ? [`${JSON.stringify(field)}: ${JSON.stringify(made[0])}`] : [];
   });
   return given.length > 0 ? `\nYou gave ${given.join(", ")}.` : "";
+}
+
+/** The fields that take one of a list of values, with that list. */
+function choicesIn({ properties }: JsonSchema): [field: string, choices: Json[]][] {
+  return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, field]) =>
+    isObject(field) && Array.isArray(field.enum) ? [[name, field.enum]] : [],
+  );
 }

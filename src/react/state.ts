@@ -226,7 +226,8 @@ function foldReply(state: State, reply: Stamped<Replied>, position: number): voi
   else if (reply.problem) turn.verdict = { kind: "unreadable", reason: reply.problem };
   else state.proposal = turn;
   state.strikes = turn.verdict ? state.strikes + 1 : 0;
-  if (reply.problem) say(state, "feedback", reply.problem, position + 0.5);
+  const feedback = reply.doubted ? reply.doubted.hint : reply.problem;
+  if (feedback) say(state, "feedback", feedback, position + 0.5);
 }
 
 /**

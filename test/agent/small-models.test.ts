@@ -2,7 +2,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { openaiCompatible, reactAgent } from "treadle";
 import { scriptedModel } from "treadle/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { call, expectValidHistory, lastText, spy, textIn } from "../support/agents.ts";
 
@@ -166,9 +166,10 @@ test("an optional argument that nobody gave is doubted once, and the second repl
     const tool = spy("find", { input });
     const model = small([call("find", invented), call("find", second), "Found."]);
     await reactAgent({ model, tools: [tool], maxIterations: 1 }).run("Find Ada, as of 2020.");
-    expect(lastText(model.requests[1])).toBe(
-      'Nothing was run. Unless the request gives "team", leave it out. Write the call again.',
-    );
+    expect(model.requests[1]!.messages.map(textIn)).toEqual([
+      "Find Ada, as of 2020.",
+      'Leave out "team", unless I have given a value for that.',
+    ]);
     expect([tool.runs, model.requests[1]!.toolChoice]).toEqual([[second], undefined]);
   }
 });
@@ -251,18 +252,41 @@ test("several refused calls to one tool are written again as a list", async () =
   expect([model.requests[1].format.type, tool.runs]).toEqual(["array", [{ intent: "lost" }, { intent: "found" }]]);
 });
 
-test("a field of the answer that calls have given one value is called to mind", async () => {
-  const reminderAfter = async (...intents) => {
-    const model = small([
-      ...intents.map((intent) => call("open_case", { intent })),
-      "Open.",
-      { output: { intent: "x" } },
-    ]);
-    await reactAgent({ model, tools: [openCase()], output: z.object({ intent: z.string() }) }).run("Help.");
+test("a choice in the answer that the model has acted on is called to mind", async () => {
+  const choice = z.object({ intent: z.enum(["lost", "found"]) });
+  const reminderAfter = async (effect, ...intents) => {
+    const calls = intents.map((intent) => call("open_case", { intent }));
+    const model = small([...calls, "Open.", { output: { intent: "lost" } }]);
+    await reactAgent({ model, tools: [spy("open_case", { input: choice, effect })], output: choice }).run("Help.");
     return lastText(model.requests.at(-1)).split("\n")[2];
   };
-  expect([await reminderAfter("found"), await reminderAfter("found", "lost")]).toEqual([
-    'You gave "intent": "found".',
-    undefined,
-  ]);
+  expect(await reminderAfter("write", "found")).toBe('You gave "intent": "found".');
+  expect(await reminderAfter("write", "found", "lost")).toBeUndefined();
+  expect(await reminderAfter("read", "found")).toBeUndefined();
+});
+
+describe("a first call whose required argument nobody gave", () => {
+  const invented = call("refund", { order: "12345" });
+  async function runWith(replies, options = {}) {
+    const tool = spy("refund", { input: z.object({ order: z.string() }) });
+    const model = small(replies);
+    const { output } = await reactAgent({ model, tools: [tool], ...options }).run("When do you open?");
+    const offered = model.requests.map(({ tools }) => tools.map(({ name }) => name).join());
+    return { output, runs: tool.runs.length, offered, requests: model.requests };
+  }
+
+  test("is not run if the model, asked afresh, takes the way out", async () => {
+    const { requests, ...seen } = await runWith([invented, call("other_request", { request: "hours" }), "At nine."]);
+    expect(seen).toEqual({ output: "At nine.", runs: 0, offered: ["refund", "refund,other_request", ""] });
+    expect(requests[1].messages.map(textIn)).toEqual(["When do you open?"]);
+  });
+
+  test("runs if the model makes it again", async () => {
+    const offered = ["refund", "refund,other_request", "refund"];
+    expect(await runWith([invented, invented, "Done."])).toMatchObject({ runs: 1, offered });
+  });
+
+  test("runs at once if a call is required", async () => {
+    expect(await runWith([invented, "Done."], { toolChoice: "required" })).toMatchObject({ runs: 1, output: "Done." });
+  });
 });

@@ -166,6 +166,6 @@ test("a result that the provider refuses does not block the thread, and is still
   const app = testRuntime();
   expect((await app.run(agent, "Fetch it.", { thread: "t" })).reason?.code).toBe("bad_request");
   expect((await app.run(agent, "Say hello.", { thread: "t" })).output).toBe("Hello.");
-  expect(textIn(model.requests.at(-1).messages[2])).toMatch(/^\[The call was made/);
+  expect(textIn(model.requests.at(-1).messages[2])).toMatch(/^\[The result is left out/);
   expect(JSON.stringify(await app.readThread("t"))).toContain("A foul page.");
 });
