@@ -40,7 +40,7 @@ async function solverOf(name, task, problems) {
   const server = () => ({ url: connect().url, model: MODELS.modelfile });
   return (await import("./treadle.js")).setups[name]({
     task,
-    tuned: (flags.tune ?? "tickets").split(","),
+    tuned: (flags.tune ?? "tickets,gsm8k").split(","),
     problems,
     server,
     parallel,

@@ -6,7 +6,7 @@ import { rowsOf } from "./rows.js";
 
 const ROWS_TO_TUNE_ON = 40;
 
-const native = ({ url, model }) => ollama({ baseURL: url, model, contextSize: CONTEXT_SIZE });
+const native = ({ url, model }) => ollama({ baseURL: url, model, contextWindow: CONTEXT_SIZE });
 const compatible = ({ url, model }) => openaiCompatible({ baseURL: `${url}/v1`, model });
 
 const agentOf = (problem, model, toolOf = ({ execute }) => execute) =>

@@ -96,7 +96,7 @@ export const api = {
     get("reviews", { scope, allScopes: "true", limit: String(limit) }),
   decide: (id: string, decision: Decision): Promise<unknown> => post(`reviews/${part(id)}/decision`, decision, {}),
   start: (run: { agent: string; input: unknown; thread?: string; context?: JsonObject }): Promise<{ id: string }> =>
-    post("runs", { ...run, mode: "detach" }),
-  resume: (id: string): Promise<unknown> => post(`runs/${part(id)}/resume`, { mode: "detach" }),
+    post("runs", { ...run, respond: "detach" }),
+  resume: (id: string): Promise<unknown> => post(`runs/${part(id)}/resume`, { respond: "detach" }),
   cancel: (id: string): Promise<unknown> => post(`runs/${part(id)}/cancel`, {}),
 };

@@ -142,7 +142,7 @@ export class Binder {
     const priced = audience.priced || budget?.cost !== undefined;
     if (priced) checkPrices(prepared);
     const keys = assembly.models
-      .flatMap(({ connection }) => connection.model.secrets ?? [])
+      .flatMap(({ connection }) => connection.model.credentials ?? [])
       .filter((key) => key.length >= MIN_KEY_LENGTH);
     const secretsFor = async ({
       scope,

@@ -1,21 +1,19 @@
-import { type Estimate, estimateOf, matches, misfitIn, wantedBy } from "../batch/scores.ts";
-import { messageOf, TreadleError } from "../core/errors.ts";
-import type { Json } from "../core/json.ts";
+import { type Estimate, estimateOf } from "../batch/scores.ts";
+import { TreadleError } from "../core/errors.ts";
 import { either, invalidOption, is, type Rules } from "../core/options.ts";
 import type { Result } from "../core/result.ts";
-import { clip } from "../core/text.ts";
 import type { Awaitable, Context } from "../core/tool.ts";
 import { addUsage, type Budget, noUsage, type Usage } from "../core/usage.ts";
 import { isName } from "../engine/open.ts";
 import { type Agent, definitionOf, isAgent } from "./agent.ts";
 import { earlierResults, gainOver } from "./comparison.ts";
-import type { Definition } from "./definition.ts";
 import type { Records } from "./jobs.ts";
 import { type Example, type Labelling, labellerFor } from "./labels.ts";
 import type { ReactAgent } from "./react-agent.ts";
 import { rehearse } from "./rehearsal.ts";
 import { type CallOptions, callRules, checkAll, isSignal, type ScopeOptions, scopeRules } from "./run-options.ts";
 import { hostOf, type Runtime } from "./runtime.ts";
+import { scorerFor } from "./scorer.ts";
 import { flattenTools, nameOf, type ToolOption } from "./tool-option.ts";
 
 /** Scores a completed run: true or false, or a number from 0 up where more is better. `result.trace` holds its steps. */
@@ -70,13 +68,13 @@ export interface Evaluation<Item = Record<string, unknown>, Output = unknown> ex
   job: string;
   /** In the order of the records. */
   rows: ScoredRow<Item, Output>[];
-  /** Those that scored under 1, lowest first. */
+  /** Those that scored under 1, or under the best, lowest first. */
   worst: ScoredRow<Item, Output>[];
   /** How many runs did not complete. */
-  unfinished: number;
+  notCompleted: number;
   usage: Usage;
-  /** The mean gain over `against`, and how many of the rows in common got better and worse. */
-  gain?: Estimate & { rows: number; better: number; worse: number };
+  /** The mean gain over `against`, how many rows the two have in common, and how many of those got better and worse. */
+  gain?: Estimate & { compared: number; better: number; worse: number };
 }
 
 export const evalRules: Rules<EvalOptions> = {
@@ -128,15 +126,16 @@ export async function evaluate<Item, Output>(
     rows.push(row);
     options.onRow?.(row);
   });
+  const best = rows.reduce((most, { score }) => Math.max(most, score), 1);
   const evaluation: Evaluation<Item, Output> = {
     job,
     ...estimateOf(rows.map(({ score }) => score)),
     rows,
-    worst: rows.filter(({ score }) => score < 1).sort((a, b) => a.score - b.score),
-    unfinished: rows.filter(({ result }) => !result.success).length,
+    worst: rows.filter(({ score }) => score < best).sort((a, b) => a.score - b.score),
+    notCompleted: rows.filter(({ result }) => !result.success).length,
     usage: rows.reduce((total, { result }) => addUsage(total, result.usage), noUsage()),
   };
-  if (earlier) evaluation.gain = await gainOver(earlier as Map<string, Result<Output>>, rows, scoreOf);
+  if (earlier) evaluation.gain = await gainOver(earlier as Map<string, Result<Output>[]>, rows, scoreOf);
   return evaluation;
 }
 
@@ -165,42 +164,9 @@ function withStandIns(agent: Agent, tools: ToolOption | undefined): Agent {
       "Only a ReAct agent's tools can be replaced. Build this agent with its stand-ins, and allow them.",
     );
   const stranger = names.find((name) => !allowedTools?.includes(name));
-  if (stranger) throw invalidOption(`The stand-in "${stranger}" has the name of none of the agent's tools.`);
+  if (stranger)
+    throw invalidOption(
+      `The stand-in "${stranger}" has the name of none of the agent's own tools. A hub or a server is replaced whole, under its own name.`,
+    );
   return copy({ tools });
-}
-
-export type Scorer<Item, Output> = (example: Example<Item>, result: Result<Output>) => Promise<number>;
-
-function scorerFor<Item, Output>(
-  { output }: Definition,
-  examples: readonly Example<Item>[],
-  { metric, field }: EvalOptions<Item, Output>,
-): Scorer<Item, Output> {
-  const wanted = ({ expected = null }: Example<Item>): Json => wantedBy(expected, output?.json, field);
-  // A label that cannot be matched is refused before any model is paid.
-  for (const [index, example] of metric ? [] : examples.entries()) {
-    const misfit = output && misfitIn(wanted(example), output.json);
-    if (misfit === undefined) continue;
-    const said = clip(JSON.stringify(misfit), 100);
-    throw new TreadleError(
-      "bad_input",
-      `The label of record ${index + 1} holds ${said}, which the output's schema does not allow. Write numbers plainly, as 1200.5, and choices as the schema spells them.`,
-    );
-  }
-  return async ({ record, input, expected }, result) => {
-    if (!result.success) return 0;
-    const example = { record, input, expected };
-    if (!metric) return Number(matches(result.output, wanted(example)));
-    let score: unknown;
-    try {
-      score = await metric({ ...example, output: result.output, result });
-    } catch (cause) {
-      throw new TreadleError("bad_metric", `The metric failed on run "${result.id}": ${messageOf(cause)}`, { cause });
-    }
-    if (typeof score === "boolean" || (Number.isFinite(score) && Number(score) >= 0)) return Number(score);
-    throw new TreadleError(
-      "bad_metric",
-      `The metric must return true, false or a number from 0 up, and for run "${result.id}" did not.`,
-    );
-  };
 }

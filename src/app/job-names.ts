@@ -5,6 +5,11 @@ import { cancelRun } from "./runs.ts";
 
 const counterOf = (scope: string, name: string): string => `job:${JSON.stringify([scope, name])}`;
 
+/** The name of the value that holds the job of the last evaluation that was finished under a name. */
+export function latestEvaluationName(scope: string, name: string): string {
+  return `evaluated:${JSON.stringify([scope, name])}`;
+}
+
 /** Every job that a name has stood for, the current one last. */
 export async function jobsNamed({ storage }: Host, scope: string, name: string): Promise<string[]> {
   const { restarts = 0 } = ((await storage.value(counterOf(scope, name))) ?? {}) as { restarts?: number };

@@ -57,6 +57,14 @@ export function labellerFor<Item>(
       'The agent would see the whole record, with its label. With a function for "label", give "input" too.',
     );
 
+  if (!input && columns.length > 0 && columns.every((name) => hidden.includes(name))) {
+    const advice = `Name the column that is the input in the agent's "prompt" or "input".`;
+    throw new TreadleError(
+      "bad_input",
+      `Every column (${listed(columns)}) is taken for a label, which leaves no input. ${advice}`,
+    );
+  }
+
   const withoutLabel = (record: Json): Json => {
     if (!isObject(record)) return record;
     const rest = Object.entries(record).filter(([name]) => !hidden.includes(name));

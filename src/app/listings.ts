@@ -1,5 +1,5 @@
 import type { Json } from "../core/json.ts";
-import { is, oneOf, type Rules } from "../core/options.ts";
+import { invalidOption, is, oneOf, type Rules } from "../core/options.ts";
 import { type Reason, STATUSES, type Status } from "../core/result.ts";
 import type { ReviewRequest } from "../core/review.ts";
 import { eachRun, type RunRow, threadOf } from "../core/store.ts";
@@ -101,6 +101,10 @@ export async function listReviews(host: Host, filter: ReviewFilter): Promise<Rev
   const { runId, limit = 100 } = filter;
   const query = await currentQueryOf(host, filter);
   const last = filter.after === undefined ? undefined : (await findRequest(engine, filter.after))?.request;
+  if (filter.after !== undefined && !last)
+    throw invalidOption(
+      `"after" names the request "${filter.after}", which is not in this store. Start from the first page.`,
+    );
   let after = last && (await storage.find({ scope: last.scope ?? "", id: last.runId }))?.no;
   let before: number | undefined;
   if (runId !== undefined && query.scope !== undefined) {

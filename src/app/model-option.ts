@@ -3,6 +3,7 @@ import { fingerprint } from "../core/ids.ts";
 import { isObject } from "../core/json.ts";
 import type { Model, Sampling } from "../core/model.ts";
 import { checkOptions, either, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
+import { listed } from "../core/text.ts";
 import { type AiSdkModel, fromAiSdk, hosted, isAiSdkModel } from "../models/ai-sdk.ts";
 import { connect, RETRY_RULES, type RetryOptions } from "../models/connection.ts";
 import { localModel } from "../models/local/index.ts";
@@ -191,6 +192,10 @@ function build(text: string, { provider: given, ...rest }: Server): Model {
     case "ollama":
       return ollama({ ...server, model: model as string });
     case "openai-compatible":
+      if (!given && server.baseURL === undefined)
+        throw invalidOption(
+          `The set-up for "${text}" does not say where that model is. Name a provider, as in "openai:${text}", or give "baseURL". If it is a resource, give ${listed(Object.keys(server))} there.`,
+        );
       return openaiCompatible({ ...server, baseURL: server.baseURL as string, model: text });
     default:
       return hosted(provider, model as string, server);

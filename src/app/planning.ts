@@ -30,12 +30,12 @@ export interface PlanAction {
   tool: string;
   args: JsonObject;
   thought: string;
-  /** What the provider needs to see again, such as the signature of its reasoning. */
-  provider?: JsonObject;
+  /** What the provider needs to see again, such as the signature of its reasoning. Pass it back as it is. */
+  meta?: JsonObject;
 }
 
 /** A call that has been made, with its observation. */
-export type PlanStep = Step & Pick<PlanAction, "provider">;
+export type PlanStep = Step & Pick<PlanAction, "meta">;
 
 /** What the model would do next: make calls, or answer. */
 export type Plan<Output = unknown> = { usage: Usage } & (
@@ -115,7 +115,7 @@ export async function planOnce(
   const actions = round.calls.map(({ request: { name, args, meta } }, index): PlanAction => {
     const action: PlanAction = { tool: name, args, thought: round.text || (trace.at(-1)?.reasoning ?? "") };
     const signed = meta !== undefined || content.some((part) => "meta" in part);
-    if (signed) action.provider = toJson({ meta, ...(index === 0 ? { content } : { joins: true }) }) as JsonObject;
+    if (signed) action.meta = toJson({ meta, ...(index === 0 ? { content } : { joins: true }) }) as JsonObject;
     return action;
   });
   return { type: "actions", actions, usage };
@@ -126,7 +126,7 @@ function messagesOf(steps: readonly PlanStep[]): Message[] {
   const messages: Message[] = [];
   for (const [index, step] of steps.entries()) {
     const [turn, result] = stepMessages(step, ["step", index]) as [Assistant, Message];
-    const { meta, content, joins } = step.provider ?? {};
+    const { meta, content, joins } = step.meta ?? {};
     const calls = (turn.calls ?? []).map((call) => ({ ...call, ...(meta && { meta: meta as never }) }));
     const earlier = joins
       ? (messages.findLast(({ role }) => role === "assistant") as Assistant | undefined)

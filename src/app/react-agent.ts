@@ -5,7 +5,6 @@ import { checkOptions, invalidOption, is } from "../core/options.ts";
 import { fieldsOf, type InferInput, jsonOf, type Schema } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
 import type { Awaitable } from "../core/tool.ts";
-import type { Demo } from "../prompts/demos.ts";
 import { stoppedResponse } from "../react/limits.ts";
 import type { Check } from "../react/script.ts";
 import type { Agent } from "./agent.ts";
@@ -17,10 +16,7 @@ import { agentOf } from "./standalone.ts";
 import { flattenTools, nameOf, type ToolItem } from "./tool-option.ts";
 
 /** What `with` can change: everything but the types of the input and the output. */
-export type Changes<Output> = Omit<ReactOptions, "input" | "output" | "check" | "demos"> & {
-  check?: Check<Output>;
-  demos?: readonly Demo<unknown, Output>[] | string | URL;
-};
+export type Changes<Output> = Omit<ReactOptions, "input" | "output" | "check"> & { check?: Check<Output> };
 
 /** An agent that reasons, calls tools and reads their results until it can answer. */
 export interface ReactAgent<Input = unknown, Output = string> extends Agent<Input, Output> {

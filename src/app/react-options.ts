@@ -1,5 +1,5 @@
 import { either, is, oneOf, type Rules } from "../core/options.ts";
-import type { Infer, Schema } from "../core/schema.ts";
+import type { Infer, InferInput, Schema } from "../core/schema.ts";
 import type { Awaitable, Context } from "../core/tool.ts";
 import type { RetryOptions } from "../models/connection.ts";
 import { isDemos } from "../prompts/demo-file.ts";
@@ -24,7 +24,7 @@ export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined>
   /** Types the answer. Without it the answer is text. */
   output?: Out;
   /** Worked examples, which the model sees before each task, or the file of them that `tune` saved. */
-  demos?: readonly Demo<unknown, NoInfer<OutputOf<Out>>>[] | string | URL;
+  demos?: readonly Demo<unknown, NoInfer<Out extends Schema ? InferInput<Out> : string>>[] | string | URL;
   /** Whether the model gets the help that a small one needs. By default it does if it is known to be small. */
   smallModel?: boolean;
   /** How a request that failed for a passing reason is tried again. */

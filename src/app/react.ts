@@ -63,7 +63,7 @@ export function react(signature: Signature, options: SignatureOptions = {}): Sig
     return {
       ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value !== undefined)),
       ...(template !== undefined && { prompt: promptFor(parsed, template || undefined) }),
-      ...(demos && { demos: demosOf(demos).map(fitted) as Demo<unknown, Record<string, unknown>>[] }),
+      ...(demos && { demos: demosOf(demos).map(fitted) }),
     };
   }
 

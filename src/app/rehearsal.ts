@@ -12,7 +12,7 @@ import type { Agent } from "./agent.ts";
 import type { Prepared } from "./bind.ts";
 import type { EvalOptions } from "./evaluate.ts";
 import type { Host } from "./host.ts";
-import { currentJob } from "./job-names.ts";
+import { currentJob, latestEvaluationName } from "./job-names.ts";
 import { type JobOptions, runAll } from "./jobs.ts";
 import type { Example } from "./labels.ts";
 import { cancelRun } from "./runs.ts";
@@ -86,7 +86,7 @@ export async function rehearse<Item, Output>(
   options: EvalOptions<Item, Output>,
   take: (result: Result<Output>) => Promise<void>,
 ): Promise<string> {
-  const { model, sampling, fileRoot, scope, concurrency, budget, signal, context } = options;
+  const { model, sampling, fileRoot, scope = "", concurrency, budget, signal, context } = options;
   const prepared = await host.binder.prepare(agent, { model, sampling, fileRoot });
   const licence = licenceFor(agent, options);
   const family = await familyOf(prepared);
@@ -99,7 +99,8 @@ export async function rehearse<Item, Output>(
 
   const stop: { reason?: Reason } = {};
   const job: JobOptions<Example<Item>> = {
-    ...{ model, sampling, fileRoot, scope, concurrency, budget, signal },
+    ...{ model, sampling, fileRoot, concurrency, budget, signal },
+    scope: options.scope,
     job: name,
     fresh: options.fresh,
     context: typeof context === "function" ? (example) => contexts.get(example) as Context : context,
@@ -109,23 +110,29 @@ export async function rehearse<Item, Output>(
     guardFor: (member) => guardOf(licence(member), blocked),
     inputOf: ({ input }) => input,
   });
-  for await (const { input: _, ...result } of rows) {
-    if (blocked.size > 0) break;
-    if (result.status === "failed" && result.resumable && result.reason.code !== "budget_exceeded")
-      stop.reason ??= result.reason;
-    if (stop.reason || signal?.aborted) continue;
-    // Nobody will come to review a rehearsal.
-    if (!hasEnded(result) && result.status !== "failed")
-      await cancelRun(host, await host.mustFind(result.id, scope), result.reason?.message);
-    await take(result as Result<Output>);
+  try {
+    for await (const { input: _, ...result } of rows) {
+      // The process that blocked it may have died before it could say so.
+      for (const { name: tool, observation } of result.trace.flatMap(({ calls }) => calls))
+        if (typeof observation === "string" && observation.includes(NOT_ALLOWED)) blocked.add(tool);
+      if (blocked.size > 0) break;
+      if (result.status === "failed" && result.resumable && result.reason.code !== "budget_exceeded")
+        stop.reason ??= result.reason;
+      if (stop.reason || signal?.aborted) continue;
+      // Nobody will come to review a rehearsal.
+      if (!hasEnded(result) && result.status !== "failed")
+        await cancelRun(host, await host.mustFind(result.id, scope), result.reason?.message);
+      await take(result as Result<Output>);
+    }
+  } finally {
+    if (blocked.size > 0) await currentJob(host, scope, name, true);
   }
   signal?.throwIfAborted();
-  if (blocked.size > 0) {
-    await currentJob(host, scope ?? "", name, true);
-    throw notAllowed(blocked);
-  }
+  if (blocked.size > 0) throw notAllowed(blocked);
   if (stop.reason) throw new TreadleError(stop.reason.code, `The evaluation stopped: ${stop.reason.message}`);
-  return currentJob(host, scope ?? "", name);
+  const current = await currentJob(host, scope, name);
+  if (options.job) await host.storage.commit({ set: [[latestEvaluationName(scope, options.job), current]] });
+  return current;
 }
 
 /** More than the agent's `version` holds, since a stale score would mislead where a stale row only gets a warning. */
@@ -143,6 +150,7 @@ function essenceOf(member: Prepared): string {
   const { model: _model, tools: _tools, resources: _resources, ...options } = definition.options;
   const plain = { ...options, input: jsonOf(definition.input), output: undefined };
   return JSON.stringify([version, models, tools, plain], (name, value) => {
+    if (name === "guards" && Array.isArray(value)) return value.map(({ before, after }) => [before, after]);
     if (name === "llmEvaluation" && isObject(value)) return value.criteria ?? true;
     return typeof value === "function" ? String(value) : value;
   });

@@ -74,7 +74,7 @@ export async function launch(host: Host, agent: object, given: unknown, options:
 async function refuseScored({ storage }: Host, row: RunRow): Promise<void> {
   if (row.ended || !(await isScored(storage, row))) return;
   throw new TreadleError(
-    "wrong_agent",
+    "not_resumable",
     `Run "${row.id}" is part of an evaluation, and would go on here with tools that write. Run the evaluation again, or cancel the run.`,
   );
 }
@@ -96,7 +96,7 @@ export async function relaunch(host: Host, agent: object, row: RunRow, options: 
   const { name } = prepared.definition;
   if (row.parent !== null) {
     throw new TreadleError(
-      "wrong_agent",
+      "not_resumable",
       `Run "${row.id}" is a child run. Resume the run at the top, whose id is the part before "~".`,
     );
   }

@@ -2,6 +2,7 @@ import { TreadleError } from "../core/errors.ts";
 import { fingerprint } from "../core/ids.ts";
 import { canonical, type Json, type JsonObject, toJson } from "../core/json.ts";
 import { invalidOption, is, type Rules } from "../core/options.ts";
+import type { TraceTurn } from "../core/result.ts";
 import { isPath, pathOf, saveDemos } from "../prompts/demo-file.ts";
 import type { Demo, Step } from "../prompts/demos.ts";
 import { GUESSED } from "../react/small.ts";
@@ -16,6 +17,7 @@ import { labellerFor } from "./labels.ts";
 import type { ReactAgent } from "./react-agent.ts";
 import { checkAll } from "./run-options.ts";
 import { hostOf } from "./runtime.ts";
+import { asWritten, scorerFor } from "./scorer.ts";
 
 /** The options of `tune`: those of `evaluate`, and these. */
 export interface TuneOptions<Item = Record<string, unknown>, Output = unknown>
@@ -37,9 +39,9 @@ export interface TuneOptions<Item = Record<string, unknown>, Output = unknown>
 }
 
 /** What came of tuning. Both evaluations are on the records that were held back. */
-export interface Tuning<Item = Record<string, unknown>, Output = unknown> {
+export interface Tuning<Item = Record<string, unknown>, Output = unknown, Input = unknown> {
   /** Empty unless the best set scored higher than the agent as it is. */
-  demos: Demo<unknown, Output>[];
+  demos: Demo<Input, Output>[];
   before: Evaluation<Item, Output>;
   /** With the best set, and with its `gain` over `before`. Absent if no run was good enough to be a demo. */
   after?: Evaluation<Item, Output>;
@@ -62,11 +64,11 @@ const MIN_RECORDS = 4;
 const MAX_DEMO_LENGTH = 4000;
 
 /** Makes demos of an agent's own good runs, tool steps included, and keeps them if they help on other records. */
-export async function tune<Item, Output>(
-  agent: Agent<never, Output>,
+export async function tune<Item, Output, Input = unknown>(
+  agent: Agent<Input, Output>,
   records: Records<Item>,
   options: NoInfer<TuneOptions<Item, Output>> = {},
-): Promise<Tuning<Item, Output>> {
+): Promise<Tuning<Item, Output, Input>> {
   checkAll("tune()", options, rules);
   if (!isAgent(agent) || definitionOf(agent).program !== "react")
     throw invalidOption("tune() takes a ReAct agent, since only those have demos, and then its labelled records.");
@@ -74,15 +76,19 @@ export async function tune<Item, Output>(
   const definition = definitionOf(agent);
   if (out !== undefined) await (await import("../batch/records/destination.ts")).checkDestination(pathOf(out), []);
   const { learning, held } = split(definition, await collect(records), options, holdOut, seed);
+  const begun = new Set<Demo[] | undefined>();
   const score = (
     stage: string,
     rows: Item[],
-    demos?: Demo<unknown, Output>[],
+    demos?: Demo[],
     against?: Evaluation<Item, Output>,
   ): Promise<Evaluation<Item, Output>> => {
     onStage?.(stage, rows.length);
     const tried = demos ? (agent as unknown as ReactAgent<never, Output>).with({ demos }) : agent;
-    return evaluate(tried, rows, { runtime: agent.runtime, ...common, against });
+    // Two stages with the same demos share a job, which a second fresh start would throw away.
+    const fresh = common.fresh && !begun.has(demos);
+    begun.add(demos);
+    return evaluate(tried, rows, { runtime: agent.runtime, ...common, fresh, against });
   };
 
   const { rows } = await score("The agent as it is, to learn from", learning);
@@ -96,9 +102,9 @@ export async function tune<Item, Output>(
   const drawn = Array.from({ length: good.length > 0 ? candidates : 0 }, (_, nth) => draw(good, size, [seed, nth]));
   const sets = [...new Map(drawn.map((set) => [canonical(set.map(({ demo }) => demo)), set])).values()];
 
-  let best: { demos: Demo<unknown, Output>[]; gain: number } | undefined;
+  let best: { demos: Demo[]; gain: number } | undefined;
   for (const [nth, set] of sets.entries()) {
-    const demos = set.map(({ demo }) => demo as Demo<unknown, Output>);
+    const demos = set.map(({ demo }) => demo);
     const others = rows.filter(({ input }) => !set.some(({ row }) => canonical(row.input) === canonical(input)));
     const tried =
       sets.length > 1 &&
@@ -117,7 +123,7 @@ export async function tune<Item, Output>(
   const after = await score("The best set, on the records held back", held, best.demos, before);
   if (after.score <= before.score) return { demos: [], before, after };
   if (out !== undefined) saveDemos(out, best.demos);
-  return { demos: best.demos, before, after };
+  return { demos: best.demos as Demo<Input, Output>[], before, after };
 }
 
 /** Records with the same input stay on one side, or the check would be on rows that were learnt from. */
@@ -129,6 +135,8 @@ function split<Item, Output>(
   seed: number,
 ): { learning: Item[]; held: Item[] } {
   const examples = records.map(labellerFor(definition, records, options, !options.metric).exampleOf);
+  // A bad label is named by its place among all the records, and before anything has run.
+  scorerFor(definition, examples, options);
   const groups = shuffled([...grouped(examples, ({ input }) => input)], ([input]) => [seed, input]).map(
     ([, group]) => group,
   );
@@ -157,7 +165,8 @@ async function goodRuns<Item, Output>(
     const checked = await definition.input?.check(row.input);
     const demo = demoOf(
       checked && checked.problem === undefined ? toJson(checked.value) : row.input,
-      row,
+      row.result.trace,
+      await asWritten(definition, row.result),
       assembly.tools,
     );
     if (JSON.stringify(demo).length <= MAX_DEMO_LENGTH) good.push({ row, demo });
@@ -166,7 +175,7 @@ async function goodRuns<Item, Output>(
 }
 
 /** A model copies what it is shown, so the calls that failed are left out, and those that read this run's own trace. */
-function demoOf(input: Json, { result: { trace, output } }: Pick<ScoredRow, "result">, tools: Tools): Demo {
+function demoOf(input: Json, trace: readonly TraceTurn[], output: Json, tools: Tools): Demo {
   const asCalled = (name: string, args: JsonObject): Pick<Step, "tool" | "args"> => {
     const via = tools.known().find(({ tool }) => tool.name === name)?.via ?? name;
     return via === name ? { tool: name, args } : { tool: via, args: { action: "execute", name, arguments: args } };
@@ -183,7 +192,7 @@ function demoOf(input: Json, { result: { trace, output } }: Pick<ScoredRow, "res
       ),
   );
   const reasoning = trace.find((_, turn) => trace[turn - 1]?.verdict?.reason === GUESSED)?.text;
-  return { input, steps, ...(reasoning && !reasoning.includes("{") && { reasoning }), output: toJson(output) };
+  return { input, steps, ...(reasoning && !reasoning.includes("{") && { reasoning }), output };
 }
 
 /** One demo of each label before a second of any, since a model leans towards the answers that it is shown. */

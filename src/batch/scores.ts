@@ -54,9 +54,15 @@ function meanOf(values: readonly number[]): number {
  */
 export function wantedBy(label: Json, schema: JsonSchema | undefined, field: string | undefined): Json {
   const fields = fieldsOf(schema ?? {});
-  const typed = (value: Json): Json => (schema ? coerce(value, schema) : value);
+  const typed = (value: Json): Json => {
+    const converted = schema ? coerce(value, schema) : value;
+    if (!isObject(value) || !isObject(converted)) return converted;
+    // Converting drops a null for an optional field, which says that the field must be absent.
+    return { ...Object.fromEntries(Object.entries(value).filter(([, item]) => item === null)), ...converted };
+  };
   if (field !== undefined) {
-    if (fields.length === 0 || fields.includes(field)) return typed({ [field]: label });
+    const value = isObject(label) && Object.hasOwn(label, field) ? (label[field] as Json) : label;
+    if (fields.length === 0 || fields.includes(field)) return typed({ [field]: value });
     throw invalidOption(`The output has no field "${field}". Its fields are: ${listed(fields)}.`);
   }
   const whole = typed(label);
@@ -72,8 +78,9 @@ export function wantedBy(label: Json, schema: JsonSchema | undefined, field: str
 export function misfitIn(wanted: Json, schema: JsonSchema): Json | undefined {
   const shapes = shapesOf(schema);
   if (!allows(shapes, wanted)) return wanted;
+  const mayBeAbsent = (name: string): boolean => ![schema.required].flat().includes(name);
   return Object.entries(isObject(wanted) ? wanted : {}).find(
-    ([name, value]) => !allows(shapesAt(shapes, name), value),
+    ([name, value]) => !(value === null && mayBeAbsent(name)) && !allows(shapesAt(shapes, name), value),
   )?.[1];
 }
 
@@ -81,7 +88,7 @@ export function misfitIn(wanted: Json, schema: JsonSchema): Json | undefined {
 export function matches(output: unknown, wanted: Json): boolean {
   const given = toJson(output);
   if (isObject(wanted) && isObject(given))
-    return Object.entries(wanted).every(([name, value]) => same(given[name], value));
+    return Object.entries(wanted).every(([name, value]) => same(given[name] ?? null, value));
   return same(given, wanted);
 }
 

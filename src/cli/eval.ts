@@ -25,23 +25,27 @@ export function registerEval(program: Command): void {
     .action((path: string, source: string, flags: EvalFlags) =>
       scoring(path, source, flags, async ({ loaded, records, options, begin }) => {
         begin("Scoring", records.length);
+        const startedAt = Date.now();
         const evaluation = await evaluate(loaded.agent, records, { ...options, against: flags.against });
         screen.status("");
         if (flags.json) printJson(summaryOf(evaluation));
-        else report(evaluation, flags, sameStore(flags, loaded));
+        else report(evaluation, flags, sameStore(flags, loaded), startedAt);
         return evaluation.score < (flags.failUnder ?? -Infinity) ? EXIT.incomplete : EXIT.completed;
       }),
     );
 }
 
-function report(evaluation: Evaluation<unknown>, flags: EvalFlags, store: string): void {
-  const { job, unfinished, usage, worst } = evaluation;
+function report(evaluation: Evaluation<unknown>, flags: EvalFlags, store: string, startedAt: number): void {
+  const { job, rows, notCompleted, usage, worst } = evaluation;
   const cell = (value: unknown): string => clip(oneLine(asText(toJson(value))), 200);
   print(`Score: ${scoreText(evaluation)}`);
   if (flags.against) print(`Against ${flags.against}: ${gainText(evaluation)}`);
   print(
-    `${unfinished > 0 ? `${counted(unfinished, "run")} did not complete. ` : ""}The runs took ${usageText(usage)}.`,
+    `${notCompleted > 0 ? `${counted(notCompleted, "run")} did not complete. ` : ""}The runs took ${usageText(usage)}.`,
   );
+  const reused = rows.filter(({ result }) => (result.trace.at(-1)?.endedAt ?? Infinity) < startedAt).length;
+  if (reused > 0)
+    print(`${counted(reused, "run")} had been stored. If the model or a tool's data has changed, add --fresh.`);
   for (const { input, expected, result, score } of worst.slice(0, flags.worst)) {
     print(`\nScored ${Number(score.toPrecision(3))}: treadle show ${quoted(result.id)}${store}`);
     print(`  input     ${cell(input)}`);

@@ -10,7 +10,18 @@ import { type Loaded, loadAgent } from "./load.ts";
 import { conclude, outputFor, storedRowOf } from "./results.ts";
 import { type RunFlags, runJob } from "./run-job.ts";
 
-const ONLY_FOR_RECORDS = ["job", "id", "key", "follow", "limit", "retryFailed", "jobBudget"];
+const ONLY_FOR_RECORDS = [
+  "job",
+  "id",
+  "key",
+  "follow",
+  "limit",
+  "retryFailed",
+  "jobBudget",
+  "onFailure",
+  "order",
+  "concurrency",
+];
 
 export function registerRun(program: Command): void {
   const command = program

@@ -155,7 +155,7 @@ export function gainText(evaluation: Evaluation<unknown>): string {
   const [scale, digits, unit] = isPassFail(evaluation) ? [100, 0, " points"] : [1, 3, ""];
   const signed = (value: number): string => `${value < 0 ? "" : "+"}${(value * scale).toFixed(digits)}`;
   const doubt = gain.interval[0] <= 0 && gain.interval[1] >= 0 && gain.score !== 0 ? " That may be chance." : "";
-  return `${rangeText(gain, signed, unit)} on ${counted(gain.rows, "record")}: ${gain.better} better, ${gain.worse} worse.${doubt}`;
+  return `${rangeText(gain, signed, unit)} on ${counted(gain.compared, "record")}: ${gain.better} better, ${gain.worse} worse.${doubt}`;
 }
 
 /** An evaluation without its traces, which `treadle show` has. */

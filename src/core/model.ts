@@ -16,8 +16,8 @@ export interface Model {
   stream?(request: ModelRequest, onDelta: OnDelta): Promise<ModelReply>;
   /** Gets ready and says what the model can do. Called before the first request, and again only if it failed. */
   prepare?(context: PrepareContext): Promise<ModelTraits>;
-  /** Credentials that this model holds. They are kept out of prompts, logs and errors. */
-  readonly secrets?: readonly string[];
+  /** The keys that this model holds: their values, which are kept out of prompts, logs and errors. */
+  readonly credentials?: readonly string[];
   /** Models with the same key draw on one allowance, so a 429 to one slows them all. It must hold no credentials. */
   readonly rateLimitKey?: string;
   /** Frees what the model holds. It may be used again afterwards, starting with `prepare`. */

@@ -25,9 +25,30 @@ export interface Reason {
 /** What came of a run. Check `status` or `success` to get a typed `output`. */
 export type Result<Output = unknown> = Work &
   (
-    | { status: "completed"; success: true; output: Output; reason?: undefined; reviews?: undefined }
-    | { status: "waiting_for_review"; success: false; output?: undefined; reason: Reason; reviews: ReviewRequest[] }
-    | { status: "stopped"; success: false; output?: Output | string; reason: Reason; reviews?: undefined }
+    | {
+        status: "completed";
+        success: true;
+        output: Output;
+        reason?: undefined;
+        reviews?: undefined;
+        resumable?: undefined;
+      }
+    | {
+        status: "waiting_for_review";
+        success: false;
+        output?: undefined;
+        reason: Reason;
+        reviews: ReviewRequest[];
+        resumable?: undefined;
+      }
+    | {
+        status: "stopped";
+        success: false;
+        output?: Output | string;
+        reason: Reason;
+        reviews?: undefined;
+        resumable?: undefined;
+      }
     | {
         status: "queued" | "running" | "failed" | "cancelled";
         success: false;

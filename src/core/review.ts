@@ -65,6 +65,7 @@ export function answers(kind: ReviewRequest["kind"], value: unknown): value is D
   if (!name || (name === "edit" && !isObject(value.args))) return false;
   return Object.entries(value).every(([field, item]) => {
     if (field === "decision" || item === undefined) return true;
+    if (field === "message" && kind !== "limit") return false;
     if (field !== "by" && !FIELDS[name].includes(field)) return false;
     return field === "args" || field === "result" || typeof item === "string";
   });

@@ -97,7 +97,7 @@ export function hosted(provider: HostedProvider, model: string, options: HostedO
   return {
     name: model,
     provider,
-    get secrets() {
+    get credentials() {
       return [key()].filter(Boolean);
     },
     rateLimitKey: `${digest(`${baseURL}\n${key()}`)} ${name}`,

@@ -18,7 +18,7 @@ export interface OllamaOptions extends ServerOptions {
   /** The default is OLLAMA_HOST, or else port 11434 of this machine. */
   baseURL?: string;
   /** A fixed `num_ctx`. Left out, it starts at 8,192 and doubles as prompts grow, up to the model's own limit. */
-  contextSize?: number;
+  contextWindow?: number;
   /** How long Ollama keeps the model loaded, such as "30m". */
   keepAlive?: string | number;
 }
@@ -26,7 +26,7 @@ export interface OllamaOptions extends ServerOptions {
 const RULES: Rules<OllamaOptions> = {
   model: is.name,
   baseURL: is.name,
-  contextSize: is.positiveCount,
+  contextWindow: is.positiveCount,
   keepAlive: [(value) => typeof value === "string" || Number.isFinite(value), 'a duration such as "30m", or seconds'],
   apiKey: is.text,
   headers: isHeaders,
@@ -40,15 +40,16 @@ const REPLY_ROOM = 2048;
 /** A model served by Ollama, through its native API. */
 export function ollama(options: OllamaOptions): Model {
   checkOptions("ollama()", options, RULES, ["model"]);
-  const { model, contextSize, keepAlive } = options;
+  const { model, contextWindow, keepAlive } = options;
   const server = serverAt(ollamaAddress(options.baseURL ?? process.env.OLLAMA_HOST), options);
   const url = server.url("/api/chat");
   const negotiate = negotiator(["json_schema"]);
   let card: Card = {};
   // It never shrinks, since each change makes Ollama load the model again.
-  let size = contextSize ?? FIRST_SIZE;
+  let size = contextWindow ?? FIRST_SIZE;
 
-  const window = (): number => Math.min(contextSize ?? Infinity, card.contextLength ?? contextSize ?? ASSUMED_LIMIT);
+  const window = (): number =>
+    Math.min(contextWindow ?? Infinity, card.contextLength ?? contextWindow ?? ASSUMED_LIMIT);
   const lacks = (capability: string): boolean => card.capabilities?.includes(capability) === false;
 
   async function prepare({ signal }: { signal: AbortSignal }): Promise<ModelTraits> {
@@ -59,7 +60,7 @@ export function ollama(options: OllamaOptions): Model {
       // A gateway may pass on nothing but the chat.
       if (!isTreadleError(error) || error.detail?.status === undefined) throw error;
     }
-    return { ...((contextSize ?? card.contextLength) && { contextWindow: window() }), ...traitsOfCard(card, model) };
+    return { ...((contextWindow ?? card.contextLength) && { contextWindow: window() }), ...traitsOfCard(card, model) };
   }
 
   async function ask(request: ModelRequest, numCtx: number, onDelta?: OnDelta): Promise<ModelReply> {
@@ -114,7 +115,7 @@ export function ollama(options: OllamaOptions): Model {
   return {
     name: model,
     provider: "ollama",
-    secrets: server.secrets,
+    credentials: server.secrets,
     rateLimitKey: `${server.identity} ${model}`,
     prepare,
     generate: (request) => chat(request),
@@ -181,6 +182,6 @@ function notPulled(model: string): TreadleError {
 }
 
 function overflow(contextWindow: number): TreadleError {
-  const message = `The prompt does not fit in a context of ${contextWindow} tokens. Shorten it, or raise contextSize.`;
+  const message = `The prompt does not fit in a context of ${contextWindow} tokens. Shorten it, or raise contextWindow.`;
   return failure("context_overflow", message, { contextWindow });
 }

@@ -72,7 +72,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
   return {
     name: model,
     provider: base.hostname === "api.openai.com" ? "openai" : "openai_compatible",
-    secrets: server.secrets,
+    credentials: server.secrets,
     rateLimitKey: `${server.identity} ${model}`,
     prepare: () => discovery.traits(),
     generate: (request) => complete(request),

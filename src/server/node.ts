@@ -16,7 +16,7 @@ async function respond(handler: FetchHandler, incoming: IncomingMessage, outgoin
   const request = requestOf(incoming);
   const response = request
     ? await handler(request)
-    : errorResponse(refusal("bad_request", "The request's method, host or path cannot be used."));
+    : errorResponse(refusal("invalid_request", "The request's method, host or path cannot be used."));
   const reader = response.body?.getReader();
   const drop = (): void => void reader?.cancel().catch(() => {});
   if (outgoing.destroyed) return drop();

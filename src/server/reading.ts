@@ -9,7 +9,7 @@ export function readParams(encoded: Record<string, string>): Record<string, stri
   try {
     return Object.fromEntries(Object.entries(encoded).map(([name, value]) => [name, decodeURIComponent(value)]));
   } catch {
-    throw refusal("bad_request", "The path is not properly percent-encoded.");
+    throw refusal("invalid_request", "The path is not properly percent-encoded.");
   }
 }
 
@@ -39,7 +39,7 @@ async function bytesOf(request: Request, maxBytes: number): Promise<Buffer> {
       chunks.push(chunk);
     }
   } catch {
-    throw refusal("bad_request", "The body did not arrive whole.");
+    throw refusal("invalid_request", "The body did not arrive whole.");
   }
   if (size > maxBytes) throw tooLarge();
   return Buffer.concat(chunks);
@@ -50,9 +50,9 @@ function parsed(bytes: Buffer): unknown {
   try {
     value = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   } catch (error) {
-    throw refusal("bad_request", `The body is not JSON: ${(error as Error).message}`);
+    throw refusal("invalid_request", `The body is not JSON: ${(error as Error).message}`);
   }
-  if (isDeeper(value, MAX_DEPTH)) throw refusal("bad_request", `The body may be nested at most ${MAX_DEPTH} deep.`);
+  if (isDeeper(value, MAX_DEPTH)) throw refusal("invalid_request", `The body may be nested at most ${MAX_DEPTH} deep.`);
   return value;
 }
 
@@ -67,5 +67,5 @@ function checked(part: string, schema: z.ZodType, value: unknown): unknown {
   const issues = error.issues
     .slice(0, 5)
     .map(({ path, message }) => (path.length > 0 ? `"${path.join(".")}": ${message}` : message));
-  throw refusal("bad_request", `The ${part} is not valid. ${clip(issues.join("; "), 1000)}`);
+  throw refusal("invalid_request", `The ${part} is not valid. ${clip(issues.join("; "), 1000)}`);
 }

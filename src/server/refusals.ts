@@ -2,7 +2,7 @@ import { isTreadleError, TreadleError } from "../core/errors.ts";
 
 /** The errors that are the client's to know. Any other is a 500, whose cause only the server's log shows. */
 const STATUSES = {
-  bad_request: 400,
+  invalid_request: 400,
   invalid_option: 400,
   invalid_input: 400,
   unauthorized: 401,
@@ -14,6 +14,7 @@ const STATUSES = {
   method_not_allowed: 405,
   id_conflict: 409,
   wrong_agent: 409,
+  not_resumable: 409,
   already_decided: 409,
   expired: 410,
   body_too_large: 413,

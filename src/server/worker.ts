@@ -41,8 +41,8 @@ export class Worker {
     this.#pool = new Pool(limits.concurrency);
   }
 
-  get load(): { running: number; waiting: number } {
-    return { running: this.#pool.running, waiting: this.#pool.waiting };
+  get load(): { running: number; backlog: number } {
+    return { running: this.#pool.running, backlog: this.#pool.waiting };
   }
 
   /** Whether another stored run may be taken up. They get in line with the requests, so neither starves the other. */

@@ -2,7 +2,7 @@ import { isObject, type JsonSchema } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
 import { isStandard, type Schema, type StandardSchema } from "../core/schema.ts";
 import type { Tool, ToolContext } from "../core/tool.ts";
-import { tool } from "./tool.ts";
+import { showAs, tool } from "./tool.ts";
 
 /** A tool made with the AI SDK's `tool()`. Those have no name of their own, so they are given as `{ name: tool }`. */
 export interface AiSdkTool {
@@ -53,6 +53,7 @@ export function fromAiSdkTool(name: string, theirs: AiSdkTool): Tool {
       return last;
     },
   });
+  showAs(made.run, execute);
   converted.set(theirs, made);
   return made;
 }

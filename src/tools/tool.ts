@@ -66,6 +66,11 @@ export function tool<
   return made;
 }
 
+/** A job notices that its agent has changed by the text of its tools, so a wrapper shows that of what it wraps. */
+export function showAs(run: object, ...wrapped: unknown[]): void {
+  run.toString = () => wrapped.map(String).join("\n");
+}
+
 export function isTool(value: unknown): value is Tool {
   return isObject(value) && value.kind === "tool" && typeof value.run === "function";
 }

@@ -7,14 +7,14 @@ import type { Json, JsonObject, JsonSchema } from "../core/json.ts";
 import { type Flow, isUsed, type Node, predecessorsOf, successorsOf } from "./document.ts";
 import { gather } from "./gather.ts";
 import { settledEvent } from "./graph.ts";
-import type { NodeType, Outcome } from "./node-type.ts";
+import type { NodeLogic, Outcome } from "./node-type.ts";
 import { fieldOf, input, output } from "./nodes/values.ts";
 import { type Port, schemaOf } from "./ports.ts";
 import { handlesFailure } from "./wiring.ts";
 
 const ready = ({ id }: Node): EventType<Json> => event(`ready:${id}`);
 
-const ofType = ({ nodes }: Flow, type: NodeType): Node[] => [...nodes.values()].filter((node) => node.type === type);
+const ofType = ({ nodes }: Flow, type: NodeLogic): Node[] => [...nodes.values()].filter((node) => node.type === type);
 
 /** The names in brackets cannot be a node's. */
 export function actionsOf(flow: Flow): Record<string, Action> {

@@ -1,6 +1,6 @@
 import type { JsonSchema } from "../core/json.ts";
 import { MAX_EDGES, MAX_NODES, NAME } from "./document.ts";
-import type { NodeType } from "./node-type.ts";
+import type { NodeLogic } from "./node-type.ts";
 import type { NodeTypes } from "./nodes/index.ts";
 import { template } from "./nodes/values.ts";
 import { type Port, type Ports, schemaOf } from "./ports.ts";
@@ -14,7 +14,7 @@ export interface NodeTypeInfo {
   outputs: Record<string, Omit<Port, "objection">>;
 }
 
-export function infoOf({ name, description, inputs, outputs }: NodeType): NodeTypeInfo {
+export function infoOf({ name, description, inputs, outputs }: NodeLogic): NodeTypeInfo {
   return JSON.parse(JSON.stringify({ name, description, inputs, outputs }));
 }
 
@@ -26,7 +26,7 @@ function propertiesOf(ports: Ports): Record<string, JsonSchema> {
   return Object.fromEntries(Object.entries(ports).map(([name, port]) => [name, described(port)]));
 }
 
-function configRule(type: NodeType): JsonSchema {
+function configRule(type: NodeLogic): JsonSchema {
   const required = Object.entries(type.inputs).flatMap(([name, port]) => (port.fixed && !port.optional ? [name] : []));
   const config = { type: "object", properties: propertiesOf(type.inputs), additionalProperties: type === template };
   return {

@@ -2,7 +2,7 @@
 import { TreadleError } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
 import { counted } from "../core/text.ts";
-import type { NodeType } from "./node-type.ts";
+import type { NodeLogic } from "./node-type.ts";
 import type { Ports } from "./ports.ts";
 
 export const MAX_NODES = 500;
@@ -31,7 +31,7 @@ export type Report = (code: string, place: Place, message: string) => void;
 export interface Node {
   id: string;
   label: string;
-  type: NodeType;
+  type: NodeLogic;
   config: JsonObject;
   inputs: Ports;
   outputs: Ports;

@@ -21,6 +21,10 @@ export interface NodeType {
   readonly kind: "nodeType";
   readonly name: string;
   readonly description: string;
+}
+
+/** What every node type holds. It is private. */
+export interface NodeLogic extends NodeType {
   readonly inputs: Ports;
   readonly outputs: Ports;
   /** The ports that depend on how the node is set. The config has not been checked yet. */
@@ -106,7 +110,7 @@ export function nodeType<
   const { name, description = "", inputs = {}, outputs = {}, ...rest } = options as unknown as NodeTypeOptions;
   const given = portsOf(name, outputs, "error");
   const runner = tool({ ...rest, name: `node:${name}`, description, input: { type: "object" } });
-  return {
+  const logic: NodeLogic = {
     kind: "nodeType",
     name,
     description,
@@ -116,6 +120,7 @@ export function nodeType<
     start: (args) => ({ call: { name: runner.name, args } }),
     afterCall: (call) => (call.success ? outcomeOf(given, call.result ?? {}) : failedCall(call)),
   };
+  return logic;
 }
 
 export function isNodeType(value: unknown): value is NodeType {

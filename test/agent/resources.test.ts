@@ -136,3 +136,8 @@ test("AI SDK tools are taken under their keys", async () => {
   expect(resultsIn(model.requests[1])).toEqual(["8", "3"]);
   expect(lastText(model.requests[0])).toBe("go");
 });
+
+test("a set-up that does not say where its model is gets told what to add", async () => {
+  const agent = reactAgent({ model: { model: "gpt-4o", apiKey: "key" } });
+  await expect(agent.run("Hi.")).rejects.toThrow('as in "openai:gpt-4o", or give "baseURL"');
+});

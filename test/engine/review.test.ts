@@ -83,7 +83,13 @@ describe("a call that needs review", () => {
 
   test("is decided once, and only by a decision of its kind", async () => {
     const { app, id } = await parked();
-    for (const wrong of [{ decision: "retry" }, { decision: "edit" }, { ...approve, args: { amount: 1 } }, null])
+    for (const wrong of [
+      { decision: "retry" },
+      { decision: "edit" },
+      { ...approve, args: { amount: 1 } },
+      { ...approve, message: "Only half." },
+      null,
+    ])
       expect(await app.decide(id, wrong as any)).toBe("invalid");
     expect(await app.decide("1-nosuchrequest", approve)).toBe("invalid");
     expect((await Promise.all([app.decide(id, approve), app.decide(id, { decision: "deny" })])).sort()).toEqual([
@@ -311,5 +317,6 @@ test("requests come in pages, and one tenant never sees another's", async () => 
   ]);
   expect(await app.decide(page[0]!.id, approve, { scope: "b" })).toBe("invalid");
   expect(await app.reviews({ allScopes: true })).toHaveLength(6);
+  await expect(app.reviews({ scope: "a", after: "1-nosuchrequest" })).rejects.toThrow("Start from the first page");
   await expect(app.cancel("1", { scope: "c" })).rejects.toMatchObject({ code: "run_not_found" });
 });

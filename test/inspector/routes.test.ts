@@ -105,7 +105,7 @@ test("runs are found by reason, a page at a time, with the start of their input"
   const second = await get(`runs?job=march&reason=bad_request&limit=2&after=${first.next}`);
   expect([...first.runs, ...second.runs].map(({ preview }) => preview)).toEqual(["bad 3", "bad 2", "bad 1"]);
   expect(second.next).toBeUndefined();
-  expect((await get("runs?after=soon")).error.code).toBe("bad_request");
+  expect((await get("runs?after=soon")).error.code).toBe("invalid_request");
 });
 
 test("a tenant sees its own scope, and neither instructions nor context", async () => {

@@ -4,7 +4,7 @@ import { type Message, textOf, textParts } from "../../src/core/messages.ts";
 import type { Delta, Model, ModelRequest } from "../../src/core/model.ts";
 import { localModel } from "../../src/models/local/index.ts";
 
-const model = localModel("HuggingFaceTB/SmolLM2-135M-Instruct", { contextSize: 1024 }) as Required<Model>;
+const model = localModel("HuggingFaceTB/SmolLM2-135M-Instruct", { contextWindow: 1024 }) as Required<Model>;
 const signal = new AbortController().signal;
 const user = (text: string): Message => ({ role: "user", content: textParts(text) });
 const request = (more: Partial<ModelRequest>): ModelRequest => {

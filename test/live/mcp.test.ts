@@ -133,7 +133,7 @@ it("reads and writes through the filesystem server, from an mcpServers file", as
     JSON.stringify({ mcpServers: { fs: { command: process.execPath, args: [FILESYSTEM, "."], cwd: "." } } }),
   );
   writeFileSync(picture, Buffer.from("89504e470d0a1a0a", "hex"));
-  const [server] = mcpServers(config, { prefix: true, servers: { fs: { trust: true } } }) as [McpServer];
+  const [server] = mcpServers(config, { prefixed: true, servers: { fs: { trust: true } } }) as [McpServer];
   const { seen, messages, notices } = await calling(server, [
     ["fs_write_file", { path: note, content: "Grüße" }],
     ["fs_read_text_file", { path: note }],

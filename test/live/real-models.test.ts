@@ -64,7 +64,7 @@ async function expectToolUse(model: Model, how: "run" | "stream", protocol: stri
 const WAYS = ["run", "stream"] as const;
 
 test.each(WAYS)("the embedded model calls a tool, and answers with what only the tool knew: %s", async (how) => {
-  await expectToolUse(localModel(SOURCE, { threads, contextSize: 1024 }), how, "native");
+  await expectToolUse(localModel(SOURCE, { threads, contextWindow: 1024 }), how, "native");
 });
 
 describe.each([

@@ -47,7 +47,7 @@ test("options are checked by name, and nothing is read until the model is used",
 });
 
 test.each([":Q4_0", ":F16"])("converted weights%s load and answer", async (quantisation) => {
-  const model = start(HELLO, { contextSize: 300 }, quantisation);
+  const model = start(HELLO, { contextWindow: 300 }, quantisation);
   const notices: string[] = [];
   const traits = await model.prepare({ signal, notify: ({ text }) => notices.push(text) });
   expect(traits).toEqual({ contextWindow: 300, tools: true, small: true });
@@ -116,7 +116,7 @@ test("a special token in a message counts as its letters", async () => {
 });
 
 test("a prompt that does not fit is refused, and a reply stops at the end of the context", async () => {
-  const model = start({ likes: 'a"' }, { contextSize: 100 });
+  const model = start({ likes: 'a"' }, { contextWindow: 100 });
   for (const length of [90, 5_000_000]) {
     await expect(model.generate(request({ messages: [user("x".repeat(length))] }))).rejects.toMatchObject({
       code: "context_overflow",

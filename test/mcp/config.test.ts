@@ -25,7 +25,7 @@ describe("mcpServers", () => {
       env: { A: "${env:DB_KEY}", B: "${UNSET_LEVEL:-info}", C: true },
       disabledTools: ["die"],
     };
-    const [server] = mcpServers({ mcpServers: { "my db": entry } }, { prefix: true }) as [McpServer];
+    const [server] = mcpServers({ mcpServers: { "my db": entry } }, { prefixed: true }) as [McpServer];
     expect(server.secrets).toEqual(["DB_KEY"]);
     const { seen } = await calling(server, ["my_db_about", "my_db_die"], { secrets: () => "hunter22" });
     expect(JSON.parse(seen[0] ?? "")).toMatchObject({

@@ -61,7 +61,7 @@ describe("a server's tools", () => {
 
   it("can be picked, omitted and prefixed, and are called by their own names", async () => {
     const { url, received } = await httpServer({ "tools/list": listing("a", "b", "c") });
-    const server = mcp({ name: "s", url, pick: ["a", "b"], omit: ["b"], prefix: "s_" });
+    const server = mcp({ name: "s", url, only: ["a", "b"], omit: ["b"], prefix: "s_" });
     const { seen } = await calling(server, ["s_a", "s_c"]);
     expect(seen).toEqual(["worked", expect.stringContaining("The tools are: s_a.")]);
     expect(received("tools/call")).toMatchObject([{ params: { name: "a" } }]);

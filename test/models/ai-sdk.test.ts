@@ -193,7 +193,7 @@ test("a hosted model names its missing key, and uses it once it is set", async (
   });
   vi.stubEnv("ANTHROPIC_API_KEY", "sk-ant-example");
   await model.generate(request());
-  expect([requests[0]!.headers["x-api-key"], model.secrets]).toEqual(["sk-ant-example", ["sk-ant-example"]]);
+  expect([requests[0]!.headers["x-api-key"], model.credentials]).toEqual(["sk-ant-example", ["sk-ant-example"]]);
 });
 
 test.each(["/gateway", "/gateway/", "/gateway/v1", "/gateway/v1/"])(

@@ -39,7 +39,7 @@ test.each([
 test("traits come from the server that OLLAMA_HOST names", async () => {
   const { url } = await setUp(card(["completion"], 1.7e9), card(["tools"]));
   vi.stubEnv("OLLAMA_HOST", url.slice("http://".length));
-  const [small, large] = [ollama({ model: "a" }), ollama({ model: "b", contextSize: 2000 })];
+  const [small, large] = [ollama({ model: "a" }), ollama({ model: "b", contextWindow: 2000 })];
   vi.unstubAllEnvs();
   expect(await small.prepare!(context())).toEqual({ contextWindow: 40960, tools: false, small: true });
   expect(await large.prepare!(context())).toEqual({ contextWindow: 2000, tools: true, small: false });

@@ -138,7 +138,7 @@ test("OPENAI_API_KEY is for OpenAI's host alone, and a quoted key is hidden", as
   const { mock, model } = await setUp(hi, json({ error: "Wrong key sk-given-here" }, 401));
   await model.generate(request());
   expect(mock.requests[0]!.headers.authorization).toBeUndefined();
-  expect(openaiCompatible({ baseURL: "https://api.openai.com/v1", model: "m" }).secrets).toEqual([
+  expect(openaiCompatible({ baseURL: "https://api.openai.com/v1", model: "m" }).credentials).toEqual([
     "sk-from-the-environment",
   ]);
   const keyed = openaiCompatible({ baseURL: mock.url, model: "m", apiKey: "sk-given-here" });

@@ -1,8 +1,8 @@
-import { actionAgent, evaluate, events, on, reactAgent, TreadleError, tool, toolHub } from "treadle";
+import { actionAgent, evaluate, events, on, reactAgent, searchTool, TreadleError, tool, toolHub } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { call, lastText, spy, testRuntime, textIn } from "../support/agents.ts";
+import { call, gate, lastText, spy, testRuntime, textIn } from "../support/agents.ts";
 
 const sums = [1, 2, 3, 4].map((n) => ({ question: `${n}+${n}`, expected: String(2 * n) }));
 
@@ -24,8 +24,8 @@ const task = [{ input: "Go.", expected: "Done." }];
 
 test("a score has Wilson's interval and the worst rows, and the model never sees a label", async () => {
   const { agent, model } = adder();
-  const { score, interval, worst, unfinished, usage } = await evaluate(agent, sums);
-  expect([score, interval.map((end) => end.toFixed(3)), unfinished]).toEqual([0.75, ["0.301", "0.954"], 0]);
+  const { score, interval, worst, notCompleted, usage } = await evaluate(agent, sums);
+  expect([score, interval.map((end) => end.toFixed(3)), notCompleted]).toEqual([0.75, ["0.301", "0.954"], 0]);
   expect(worst).toMatchObject([
     { input: { question: "4+4" }, expected: "8", score: 0, result: { output: { sum: 0 } } },
   ]);
@@ -65,7 +65,7 @@ test("a metric sees the trace, and may give any number", async () => {
 test("a run that fails or waits scores 0, and leaves no request open", async () => {
   const runtime = testRuntime();
   const agent = reactAgent({ model: caller("look"), tools: [spy("look", { effect: "read", requiresReview: true })] });
-  expect(await evaluate(agent, task, { runtime })).toMatchObject({ score: 0, unfinished: 1 });
+  expect(await evaluate(agent, task, { runtime })).toMatchObject({ score: 0, notCompleted: 1 });
   expect(await runtime.reviews()).toEqual([]);
 });
 
@@ -145,9 +145,9 @@ test("a comparison is row by row, with an evaluation, its job, or a job that was
   const earlier = await evaluate(adder(2).agent, sums, { runtime });
   for await (const _ of runtime.runAll(adder(2, { prompt: "{question}" }).agent, sums.slice(1), { job: "plain" }));
   const gainOver = async (against) => (await evaluate(adder(4).agent, sums, { runtime, against })).gain;
-  expect(await gainOver(earlier)).toMatchObject({ score: 0.5, rows: 4, better: 2, worse: 0 });
+  expect(await gainOver(earlier)).toMatchObject({ score: 0.5, compared: 4, better: 2, worse: 0 });
   expect(await gainOver(earlier.job)).toEqual(await gainOver(earlier));
-  expect(await gainOver("plain")).toMatchObject({ rows: 3, better: 2 });
+  expect(await gainOver("plain")).toMatchObject({ compared: 3, better: 2 });
   await expect(gainOver("nothing")).rejects.toThrow('The job "nothing" has no runs');
 });
 
@@ -192,4 +192,94 @@ test("what would give a false score is refused: a label in sight, a score below 
   const model = scriptedModel((request) => (lastText(request) === "b" ? outage : "x"));
   const flaky = reactAgent({ model, retry: { attempts: 1 } });
   await expect(evaluate(flaky, ["a", "b", "c"], { metric: () => true })).rejects.toMatchObject({ code: "unavailable" });
+});
+
+const answering = (output, schema, options = {}) =>
+  reactAgent({ model: scriptedModel(() => ({ output })), output: schema, prompt: "{text}", ...options });
+const labelled = (expected) => [{ text: "Hi.", expected }];
+
+test("a null label matches only a field that is absent", async () => {
+  const schema = z.object({ order: z.string().optional(), note: z.string().optional() });
+  const scoreOf = async (output) =>
+    (await evaluate(answering(output, schema), labelled(null), { field: "order" })).score;
+  expect([await scoreOf({ order: "A-1" }), await scoreOf({})]).toEqual([0, 1]);
+});
+
+test("a label for an output that is transformed is what the model writes", async () => {
+  const agent = answering({ ok: "yes" }, z.object({ ok: z.enum(["yes", "no"]).transform((word) => word === "yes") }));
+  const { rows } = await evaluate(agent, [...labelled("yes"), ...labelled("no")]);
+  expect(rows.map(({ score }) => score)).toEqual([1, 0]);
+});
+
+test("a field may be named although its column is, and not for an answer in text", async () => {
+  const agent = answering({ intent: "lost", case: 1 }, z.object({ intent: z.string(), case: z.number() }));
+  expect((await evaluate(agent, [{ text: "Hi.", intent: "lost" }], { field: "intent" })).score).toBe(1);
+  await expect(evaluate(reactAgent({ model: caller("x") }), task, { field: "intent" })).rejects.toThrow("in text");
+});
+
+test("records of which every column is a label are refused", async () => {
+  const agent = answering({ text: "Hello" }, z.object({ text: z.string() }), { prompt: undefined });
+  await expect(evaluate(agent, labelled("Hello"))).rejects.toThrow("leaves no input");
+});
+
+test("with a metric that goes above 1, the worst rows are those under the best", async () => {
+  const { worst } = await evaluate(adder(9).agent, sums, { metric: ({ output }) => output.sum });
+  expect(worst.map(({ score }) => score)).toEqual([2, 4, 6]);
+});
+
+test("equal inputs are compared in their order, and a job's own name stands for its last evaluation", async () => {
+  const model = scriptedModel(({ system }) => system);
+  const agent = reactAgent({ model, instructions: ({ word }) => word });
+  const records = ["a", "b", "c"].map((expected) => ({ input: "Say it.", expected }));
+  const options = { job: "v1", context: ({ expected }) => ({ word: expected }) };
+  await evaluate(agent, records, options);
+  const { gain } = await evaluate(agent, records, { ...options, against: "v1" });
+  expect(gain).toMatchObject({ score: 0, compared: 3, better: 0 });
+});
+
+test("a change to the code that a tool wraps, or to a guard that holds state, makes a new job", async () => {
+  const runtime = testRuntime();
+  const jobOf = async (options) =>
+    (
+      await evaluate(reactAgent({ model: scriptedModel(() => "Done."), ...options }), task, {
+        runtime,
+        job: "j",
+        allow: ["t"],
+      })
+    ).job;
+  const theirs = (execute) => ({ tools: { t: { inputSchema: z.object({}), execute } } });
+  const searching = (retriever) => ({ tools: [searchTool({ retriever })] });
+  class Lax {
+    self = this;
+    before() {}
+  }
+  class Strict extends Lax {
+    before() {
+      return { deny: "No." };
+    }
+  }
+  const variants = [
+    theirs(() => 1),
+    theirs(() => 2),
+    searching(() => []),
+    searching(() => [{ text: "A" }]),
+    { guards: [new Lax()] },
+    { guards: [new Strict()] },
+  ];
+  expect(new Set(await Promise.all(variants.map(jobOf))).size).toBe(variants.length);
+});
+
+test("a blocked write is never scored, also when the evaluation that blocked it failed first", async () => {
+  const late = { kind: "toolSource", name: "late", tools: async () => [spy("pay")] };
+  const paid = gate();
+  const model = scriptedModel(async (request) => {
+    if (lastText(request) === "Pay.") return call("pay");
+    if (request.messages.length > 1) paid.open();
+    await paid.opened;
+    return "Done.";
+  });
+  const agent = reactAgent({ model, tools: [late] });
+  const records = [...task, { input: "Pay.", expected: "Done." }];
+  await expect(evaluate(agent, records, { job: "j", metric: () => Number.NaN })).rejects.toThrow();
+  await expect(evaluate(agent, records, { job: "j" })).rejects.toMatchObject({ code: "write_not_allowed" });
 });

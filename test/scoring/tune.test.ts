@@ -129,3 +129,19 @@ test("a demo calls a hub's tool through the hub, and a file that cannot be writt
     { tool: "hub", args: through },
   ]);
 });
+
+test("a bad label is named by its place in the file, before any request", async () => {
+  const model = scriptedModel(() => ({ output: { n: 1 } }));
+  const numbers = records.map(({ text }, index) => ({ text, expected: index === 2 ? "1,200" : index }));
+  await expect(tune(reactAgent({ model, output: z.object({ n: z.number() }) }), numbers)).rejects.toThrow("record 3 ");
+  expect(model.requests).toEqual([]);
+});
+
+test("a fresh tuning keeps all its runs for the next", async () => {
+  const { agent, model } = learner();
+  await tune(agent, records, { job: "j" });
+  await tune(agent, records, { job: "j", fresh: true });
+  const asked = model.requests.length;
+  await tune(agent, records, { job: "j" });
+  expect(model.requests.length).toBe(asked);
+});

@@ -25,17 +25,17 @@ describe("starting a run", () => {
 
   it("streams the deltas and ends at a pause", async () => {
     const { send } = await served({ agents: [clerk().agent] });
-    const events = await collect(eventsIn(await send("/api/runs", { input: "hello there", mode: "stream" })));
+    const events = await collect(eventsIn(await send("/api/runs", { input: "hello there", respond: "stream" })));
     expect(events.flatMap((event) => (event.type === "TEXT_DELTA" ? event.text : [])).join("")).toBe(
       "Noted: hello there",
     );
-    const paused = await collect(eventsIn(await send("/api/runs", { input: "refund", mode: "stream" })));
+    const paused = await collect(eventsIn(await send("/api/runs", { input: "refund", respond: "stream" })));
     expect(paused.at(-1)).toMatchObject({ type: "RUN_FINISHED", result: { status: "waiting_for_review" } });
   });
 
   it("detaches, and says where the run is", async () => {
     const { ask } = await served({ agents: [clerk().agent] });
-    const { status, headers } = await ask("/api/runs?scope=acme", { input: "hello", mode: "detach" });
+    const { status, headers } = await ask("/api/runs?scope=acme", { input: "hello", respond: "detach" });
     expect(status).toBe(202);
     await until(async () => (await ask(headers.get("location")!)).body.status === "completed");
   });
@@ -121,13 +121,13 @@ describe("limits", () => {
     const { agent, refund } = clerk({ run: () => held.opened });
     const { ask, app } = await served({ agents: [agent], concurrency: 2, backlog: 3 });
     const answers = await Promise.all(
-      [..."abcdefgh"].map((id) => ask("/api/runs", { id, input: "refund", mode: "detach" })),
+      [..."abcdefgh"].map((id) => ask("/api/runs", { id, input: "refund", respond: "detach" })),
     );
     const refused = answers.filter(({ status }) => status === 429);
     expect(refused[0]?.headers.get("retry-after")).toBe("1");
     expect([refused.length, (await app.runs()).length]).toEqual([3, 5]);
     await until(() => refund.runs.length === 2);
-    expect((await ask("/health")).body).toEqual({ status: "ok", running: 2, waiting: 3, streams: 0 });
+    expect((await ask("/health")).body).toEqual({ status: "ok", running: 2, backlog: 3, streams: 0 });
     held.open();
     await until(async () => (await app.runs({ status: "completed" })).length === 5);
   });
@@ -135,7 +135,7 @@ describe("limits", () => {
   it("does not let one busy thread take every place", async () => {
     const held = gate();
     const { ask } = await served({ agents: [clerk({ run: () => held.opened }).agent], concurrency: 2 });
-    for (const id of "abcd") await ask("/api/runs", { id, thread: "busy", input: "refund", mode: "detach" });
+    for (const id of "abcd") await ask("/api/runs", { id, thread: "busy", input: "refund", respond: "detach" });
     expect((await ask("/api/runs", { input: "hello" })).body.status).toBe("completed");
     held.open();
   });

@@ -27,7 +27,7 @@ it("takes up, after being killed, what was running, queued and decided on the co
   const cwd = folderWith({ "agent.mjs": moduleOf("clerk") });
   const first = await serve(cwd, ["agent.mjs", "--concurrency", "1"], { HANG: "1" });
   const { body } = await first.ask("/api/runs", { id: "parked", input: "refund" });
-  for (const id of ["running", "queued"]) await first.ask("/api/runs", { id, input: "think", mode: "detach" });
+  for (const id of ["running", "queued"]) await first.ask("/api/runs", { id, input: "think", respond: "detach" });
   await until(async () => (await first.statusOf("running")) === "running");
   first.child.kill("SIGKILL");
   await first.done;

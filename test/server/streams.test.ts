@@ -11,7 +11,7 @@ import { clerk, eventsIn, served } from "./support.ts";
 
 it("loses and doubles no event when a client reconnects after each one, across a pause", async () => {
   const { send, ask, app } = await served({ agents: [clerk().agent] });
-  await ask("/api/runs", { id: "r", input: "refund", mode: "detach" });
+  await ask("/api/runs", { id: "r", input: "refund", respond: "detach" });
   const seen: any[] = [];
   for (;;) {
     const response = await send("/api/runs/r/events", undefined, { "last-event-id": seen.at(-1)?.frameId ?? "" });
@@ -33,7 +33,7 @@ it("loses and doubles no event when a client reconnects after each one, across a
 it("goes on with a run whose stream was dropped", async () => {
   const held = gate();
   const { send, statusOf } = await served({ agents: [clerk({ run: () => held.opened }).agent] });
-  await (await send("/api/runs", { id: "r", input: "refund", mode: "stream" })).body!.cancel();
+  await (await send("/api/runs", { id: "r", input: "refund", respond: "stream" })).body!.cancel();
   held.open();
   await until(async () => (await statusOf("r")) === "completed");
 });
@@ -60,7 +60,7 @@ it("finishes a run whose reader takes nothing, and keeps its events in the store
   const model = scriptedModel([...Array.from({ length: 30 }, (_, page) => call("read", { page })), "Done."]);
   const agent = reactAgent({ model, tools: [spy("read", { effect: "read" })], maxIterations: 40 });
   const { handler, statusOf, ask, app } = await served({ agents: [agent] });
-  const body = JSON.stringify({ id: "r", input: "Read.", mode: "stream" });
+  const body = JSON.stringify({ id: "r", input: "Read.", respond: "stream" });
   const init = { method: "POST", body, headers: { "content-type": "application/json" } };
   const unread = await handler(new Request("http://localhost/api/runs", init));
   await until(async () => (await statusOf("r")) === "completed");

@@ -119,7 +119,7 @@ it("leaves an evaluation's runs alone, since they would go on with the real tool
   });
   await expect(scoring).rejects.toThrow(/Out of credit/);
   const [{ id }] = (await app.runs()) as [RunInfo];
-  expect((await ask(`/api/runs/${encodeURIComponent(id)}/resume`, {})).body.error.code).toBe("wrong_agent");
+  expect((await ask(`/api/runs/${encodeURIComponent(id)}/resume`, {})).body.error.code).toBe("not_resumable");
 
   await collect(app.runAll(agent, ["hello"], { job: "plain", id: () => "1", model: down }));
   await pass(15);

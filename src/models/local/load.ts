@@ -46,12 +46,12 @@ export async function load(
     const chat = chatFormat(chatSettingsOf(model));
     const wanted = DEFAULT_CONTEXT[model.gpuLayers > 0 ? "gpu" : "cpu"];
     const memory = await model.createContext({
-      contextSize: options.contextSize ?? { max: Math.min(wanted, model.trainContextSize) },
+      contextSize: options.contextWindow ?? { max: Math.min(wanted, model.trainContextSize) },
       sequences: sequencesFor(options),
       threads,
       createSignal: context.signal,
     });
-    const contextWindow = Math.min(memory.contextSize, options.contextSize ?? model.trainContextSize);
+    const contextWindow = Math.min(memory.contextSize, options.contextWindow ?? model.trainContextSize);
     const small = isSmall(model.fileInsights.totalParameters);
     const device =
       model.gpuLayers > 0 ? `the GPU (${llama.gpu})` : `the CPU (${threads} thread${threads > 1 ? "s" : ""})`;
@@ -70,7 +70,7 @@ export async function load(
     if (isTreadleError(cause) || modelPath === undefined) throw cause;
     const advice =
       cause instanceof library.InsufficientMemoryError
-        ? "Choose a smaller model, or lower contextSize or sequences."
+        ? "Choose a smaller model, or lower contextWindow or sequences."
         : "The file may be damaged, or need a newer node-llama-cpp.";
     const message = `${modelPath} cannot be loaded: ${[messageOf(cause), ...errors].join("; ")}. ${advice}`;
     throw new TreadleError("unsupported_model", message, { cause });

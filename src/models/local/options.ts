@@ -3,7 +3,7 @@ import { either, is, oneOf, type Rules } from "../../core/options.ts";
 /** How the embedded model runs. */
 export interface LocalModelOptions {
   /** The tokens that one request and its reply may hold. By default up to 4,096 on a CPU and 16,384 on a GPU. */
-  contextSize?: number;
+  contextWindow?: number;
   /** By default a GPU is used where there is one. `false` keeps to the CPU, and a name insists on that kind. */
   gpu?: boolean | "metal" | "cuda" | "vulkan";
   /** By default, the cores available. */
@@ -15,7 +15,7 @@ export interface LocalModelOptions {
 }
 
 export const LOCAL_MODEL_RULES: Rules<LocalModelOptions> = {
-  contextSize: is.positiveCount,
+  contextWindow: is.positiveCount,
   gpu: either(is.flag, oneOf("metal", "cuda", "vulkan")),
   threads: is.positiveCount,
   parallel: [(value) => is.positiveCount[0](value) && Number(value) <= 16, "a whole number from 1 to 16"],

@@ -43,7 +43,7 @@ function tokenise({ model, traits: { contextWindow } }: Loaded, pieces: string[]
     const problem = `The prompt is ${size}, and the embedded model's context holds ${contextWindow} tokens with the reply.`;
     const advice =
       contextWindow < model.trainContextSize
-        ? `raise contextSize, up to ${model.trainContextSize}`
+        ? `raise contextWindow, up to ${model.trainContextSize}`
         : "use a model with a larger one";
     return new TreadleError("context_overflow", `${problem} Shorten it, or ${advice}.`, { detail: { contextWindow } });
   };

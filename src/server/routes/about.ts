@@ -14,7 +14,7 @@ const health = route({
   answers: {
     200: {
       description: "It is well.",
-      schema: z.object({ status: z.literal("ok"), running: z.number(), waiting: z.number(), streams: z.number() }),
+      schema: z.object({ status: z.literal("ok"), running: z.number(), backlog: z.number(), streams: z.number() }),
     },
     500: "The store cannot be read.",
     503: "The server is stopping.",

@@ -72,9 +72,10 @@ async function say(call: Call, { agent, scope, thread }: Chat, said: Message): P
 
 /** An agent that reads one field gets the text in that field. */
 function inputOf(agent: Agent, { parts }: Message): unknown {
-  if (parts.some(({ type }) => type === "file")) throw refusal("bad_request", "This chat takes text, and no files.");
+  if (parts.some(({ type }) => type === "file"))
+    throw refusal("invalid_request", "This chat takes text, and no files.");
   const text = parts.flatMap((each) => (each.type === "text" && each.text ? [each.text] : [])).join("\n\n");
-  if (text.trim() === "") throw refusal("bad_request", "The message has no text.");
+  if (text.trim() === "") throw refusal("invalid_request", "The message has no text.");
   const [field, ...others] = fieldsToFill(definitionOf(agent));
   return field !== undefined && others.length === 0 ? { [field]: text } : text;
 }
@@ -86,7 +87,7 @@ async function answer(call: Call, { agent, scope, thread }: Chat, { parts }: Mes
     state === "approval-responded" && approval?.approved !== undefined ? [approval] : [],
   );
   const requests = await Promise.all(approvals.map(({ id }) => visibleRequest(call, id)));
-  if (!requests[0]) throw refusal("bad_request", "The last message must be the user's, or answer an approval.");
+  if (!requests[0]) throw refusal("invalid_request", "The last message must be the user's, or answer an approval.");
   const row = await host.find(requests[0].runId, scope);
   const isOfRow = requests.every((each) => each.runId === row?.id && each.scope === scope);
   if (!row || !isOfRow || row.key !== threadKey(thread) || row.agent !== agent.name)
@@ -119,7 +120,7 @@ const reconnect = route({
     const { request, service, caller, params, query } = call;
     const { host, worker, streams } = service;
     const agent = service.agent(params.agent);
-    if (!shortName.safeParse(params.chat).success) throw refusal("bad_request", "This is not a chat's id.");
+    if (!shortName.safeParse(params.chat).success) throw refusal("invalid_request", "This is not a chat's id.");
     const inChat = { scope: caller.scope(query.scope) ?? "", key: threadKey(params.chat) };
     const [row] = await host.storage.list({ ...inChat, newestFirst: true, limit: 1 });
     if (!row || row.ended || row.agent !== agent.name) return new Response(null, { status: 204 });

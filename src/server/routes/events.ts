@@ -16,7 +16,8 @@ export const lastEventHeader = { "Last-Event-ID": "Leaves out the events up to t
 
 export function lastEventId({ headers }: Request): number | undefined {
   const id = headers.get("last-event-id");
-  if (id && !/^\d{1,15}$/.test(id)) throw refusal("bad_request", "Last-Event-ID must be the id of an event: a number.");
+  if (id && !/^\d{1,15}$/.test(id))
+    throw refusal("invalid_request", "Last-Event-ID must be the id of an event: a number.");
   return id ? Number(id) : undefined;
 }
 

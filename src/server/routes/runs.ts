@@ -10,7 +10,7 @@ import { budget, listQuery, name, next, object, result, runInfo, scopeQuery, sta
 import type { Service } from "../service.ts";
 import { eventStream, framesOf, lastEventHeader, lastEventId } from "./events.ts";
 
-const mode = z
+const respond = z
   .enum(["wait", "stream", "detach"])
   .default("wait")
   .describe("`wait` answers when the run has ended or has to wait, `stream` with its events, and `detach` at once.");
@@ -40,7 +40,7 @@ export function advanceAndTell({ host, worker }: Service, launched: Launched, af
   })();
 }
 
-async function advance(call: Call, how: z.infer<typeof mode>, open: () => Promise<Launched>): Promise<object> {
+async function advance(call: Call, how: z.infer<typeof respond>, open: () => Promise<Launched>): Promise<object> {
   const { request, service } = call;
   const { host, worker, streams, basePath } = service;
   if (how === "stream") {
@@ -68,7 +68,7 @@ const start = route({
     agent: name.optional().describe("May be left out if only one is served."),
     input: z.unknown().refine((input) => input !== undefined, "A run needs an input."),
     id: name.refine((id) => id !== "." && id !== "..", "A path cannot hold this id.").optional(),
-    mode,
+    respond,
     key: z.union([z.string(), z.number()]).optional(),
     thread: name.optional(),
     supersede: z.boolean().optional().describe("Cancels the thread's runs that wait for review."),
@@ -79,10 +79,10 @@ const start = route({
   answers: { ...advanced, 404: "The agent is not served.", 409: "The id belongs to a run with another input." },
   handle(call) {
     const { service, caller, query, body } = call;
-    const { agent: named, input, mode: how, ...given } = body;
+    const { agent: named, input, respond: how, ...given } = body;
     const [only, another] = service.agents.keys();
     if (named === undefined && (another !== undefined || only === undefined))
-      throw refusal("bad_request", 'Name the "agent" to run. /api/agents lists them.');
+      throw refusal("invalid_request", 'Name the "agent" to run. /api/agents lists them.');
     const agent = service.agent(named ?? (only as string));
     const options: RunOptions = {
       ...given,
@@ -135,7 +135,7 @@ const resume = route({
   query: scopeQuery,
   headers: lastEventHeader,
   body: z.strictObject({
-    mode,
+    respond,
     budget: budget.optional().describe("Replaces the run's. Only an operator may give it."),
   }),
   answers: { ...advanced, 404: "There is no such run, or its agent is not served.", 409: "It is a child run." },
@@ -143,8 +143,9 @@ const resume = route({
     const { service, caller, params, query, body } = call;
     const options = { ...service.call, budget: caller.asOperator("budget", body.budget) };
     const row = await service.host.mustFind(params.id, caller.scope(query.scope));
-    if (row.parent !== null) throw refusal("wrong_agent", `Run "${row.id}" is a child run. Resume the one at the top.`);
-    return advance(call, body.mode, () => relaunch(service.host, service.agent(row.agent), row, options));
+    if (row.parent !== null)
+      throw refusal("not_resumable", `Run "${row.id}" is a child run. Resume the one at the top.`);
+    return advance(call, body.respond, () => relaunch(service.host, service.agent(row.agent), row, options));
   },
 });
 

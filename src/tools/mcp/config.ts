@@ -21,7 +21,7 @@ export interface McpServersOptions {
   /** Takes only these servers. */
   only?: readonly string[];
   /** Puts each server's name before its tools' names: `github_create_issue`. */
-  prefix?: boolean;
+  prefixed?: boolean;
   /** Settings by server name. */
   servers?: Readonly<Record<string, McpSettings>>;
 }
@@ -47,7 +47,7 @@ interface Entry {
   enabled?: boolean;
 }
 
-const rules: Rules<McpServersOptions> = { only: is.names, prefix: is.flag, servers: is.object };
+const rules: Rules<McpServersOptions> = { only: is.names, prefixed: is.flag, servers: is.object };
 
 const isScalar = (value: unknown): boolean => ["string", "number", "boolean"].includes(typeof value);
 const scalars: Rule = [(value) => isObject(value) && Object.values(value).every(isScalar), "an object of strings"];
@@ -74,7 +74,7 @@ const entryRules: Rules<Entry> = {
 /** The servers of an `mcpServers` file, or of its parsed content. Nothing is started until it is used. */
 export function mcpServers(config: string | URL | object, options: McpServersOptions = {}): McpServer[] {
   checkOptions("mcpServers()", options, rules);
-  const { only, prefix, servers = {} } = options;
+  const { only, prefixed, servers = {} } = options;
   const path = config instanceof URL ? fileURLToPath(config) : typeof config === "string" ? config : undefined;
   // Said without quoting it, since it could hold keys.
   if (path?.trimStart().startsWith("{")) throw invalidOption("mcpServers() takes a path or an object, not JSON text.");
@@ -96,8 +96,8 @@ export function mcpServers(config: string | URL | object, options: McpServersOpt
     return mcp({
       name,
       ...placeOf(entry, owner, dirname(path ?? ".")),
-      prefix: prefix ? `${name.replace(/[^\w-]+/g, "_")}_` : undefined,
-      pick: entry.includeTools,
+      prefix: prefixed ? `${name.replace(/[^\w-]+/g, "_")}_` : undefined,
+      only: entry.includeTools,
       ...settings,
       omit,
     });

@@ -18,7 +18,7 @@ export function offer(
   call: Caller,
   { notify, first }: { notify: SourceContext["notify"]; first: boolean },
 ): Tool[] {
-  const { pick, omit } = options;
+  const { only, omit } = options;
   const owner = titleOf(options.name);
   const named = entries.filter((entry): entry is ListedTool => isObject(entry) && isName(entry.name));
   if (named.length < entries.length) notify({ text: `${owner} lists a tool with no name, which is left out.` });
@@ -26,7 +26,7 @@ export function offer(
 
   const tools = new Map<string, Tool>();
   for (const entry of named) {
-    if ((pick && !pick.includes(entry.name)) || omit?.includes(entry.name)) continue;
+    if ((only && !only.includes(entry.name)) || omit?.includes(entry.name)) continue;
     try {
       if (tools.has(entry.name)) throw new Error("an earlier tool has the same name");
       tools.set(entry.name, toolOf(options, entry, call));
@@ -40,9 +40,9 @@ export function offer(
 const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
 
 /** A misspelt name would otherwise leave a tool on offer, or without its review. */
-function checkNames({ name, pick = [], omit = [], policies = {} }: McpOptions, entries: ListedTool[]): void {
+function checkNames({ name, only = [], omit = [], policies = {} }: McpOptions, entries: ListedTool[]): void {
   const known = entries.map((entry) => entry.name);
-  for (const [option, names] of Object.entries({ pick, omit, policies: Object.keys(policies) })) {
+  for (const [option, names] of Object.entries({ only, omit, policies: Object.keys(policies) })) {
     const missing = names.find((each) => !known.includes(each));
     if (missing === undefined) continue;
     throw invalidOption(

@@ -11,7 +11,7 @@ export type Value = Piece | readonly Piece[];
 /** What an agent makes of a server, however it is reached. Tools go by the server's own names here. */
 export interface McpSettings {
   /** Offers only these tools. */
-  pick?: readonly string[];
+  only?: readonly string[];
   /** Offers all but these. */
   omit?: readonly string[];
   /** Goes before each tool's name, as it is: `github_`. */
@@ -69,7 +69,7 @@ const value: Rule = [isValue, VALUE];
 const values: Rule = [(given) => isObject(given) && Object.values(given).every(isValue), `an object, each ${VALUE}`];
 
 export const settingsRules: Rules<McpSettings> = {
-  pick: is.names,
+  only: is.names,
   omit: is.names,
   prefix: [(given) => typeof given === "string" && /^[\w-]*$/.test(given), "made of letters, digits, _ and -"],
   trust: is.flag,

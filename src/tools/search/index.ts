@@ -5,7 +5,7 @@ import { counted } from "../../core/text.ts";
 import type { Awaitable, Tool, ToolContext } from "../../core/tool.ts";
 import { globMatcher } from "../files/glob.ts";
 import { isFolderPath, Sandbox, type SandboxOptions, sandboxRules } from "../files/sandbox.ts";
-import { tool } from "../tool.ts";
+import { showAs, tool } from "../tool.ts";
 import { type Corpus, corpusIn, corpusOf } from "./corpus.ts";
 import { byEmbeddings, type EmbeddingModel } from "./embeddings.ts";
 import type { Passage, SearchDocument } from "./passages.ts";
@@ -73,7 +73,7 @@ export function searchTool(options: SearchToolOptions): Tool {
 
   const { name = "search", description = "Search the documents for passages about something." } = options;
   const search = searchOf(options);
-  return tool({
+  const made = tool({
     name,
     description,
     input: { query: "string" },
@@ -88,6 +88,8 @@ export function searchTool(options: SearchToolOptions): Tool {
       return passages.length > 0 ? passages : "Nothing was found. Try other words.";
     },
   });
+  showAs(made.run, options.retriever, options.folder, options.limit);
+  return made;
 }
 
 function searchOf(options: SearchToolOptions): (query: string, ctx: ToolContext) => Awaitable<Passage[]> {

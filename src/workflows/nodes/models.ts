@@ -6,7 +6,7 @@ import { type Json, type JsonSchema, toJson } from "../../core/json.ts";
 import type { Sampling } from "../../core/model.ts";
 import { checkerOf } from "../../core/schema.ts";
 import { isUsed } from "../document.ts";
-import type { NodeType } from "../node-type.ts";
+import type { NodeLogic } from "../node-type.ts";
 import { ERROR, type Port, type Ports } from "../ports.ts";
 
 const count = (minimum: number, description: string): Port => ({
@@ -85,7 +85,7 @@ function answerPort(output: Json | undefined): Port {
 const failureIn = (response: ChatResponse | ChatFailure): ChatFailure["reason"] | undefined =>
   "reason" in response ? response.reason : undefined;
 
-export const model: NodeType = {
+export const model: NodeLogic = {
   kind: "nodeType",
   name: "model",
   description: "Asks a model once.",
@@ -99,7 +99,7 @@ export const model: NodeType = {
   }),
 };
 
-export const agent: NodeType = {
+export const agent: NodeLogic = {
   kind: "nodeType",
   name: "agent",
   description: "A ReAct agent: it calls its tools until it can answer.",

@@ -3,12 +3,12 @@ import type { Json, JsonObject } from "../../core/json.ts";
 import type { Asking } from "../../tools/review.ts";
 import { tool as makeTool } from "../../tools/tool.ts";
 import { isFed, isUsed, type Node } from "../document.ts";
-import { failedCall, type NodeType } from "../node-type.ts";
+import { failedCall, type NodeLogic } from "../node-type.ts";
 import { ERROR } from "../ports.ts";
 
 export const isOffered = (node: Node): boolean => isUsed(node, "tool");
 
-export const tool: NodeType = {
+export const tool: NodeLogic = {
   kind: "nodeType",
   name: "tool",
   description: "Calls a tool. If its port tool is connected, it offers the tool to an agent or a hub instead.",
@@ -31,7 +31,7 @@ export const tool: NodeType = {
 
 export const hubNameOf = ({ id, config }: Node): string => (config.name as string | undefined) ?? id;
 
-export const toolHub: NodeType = {
+export const toolHub: NodeLogic = {
   kind: "nodeType",
   name: "tool_hub",
   description: "Puts many tools behind one function, through which an agent searches and runs them.",
@@ -66,7 +66,7 @@ export const toolHub: NodeType = {
 
 const approvalOf = ({ id }: Node): string => `approve:${id}`;
 
-export const approver: NodeType = {
+export const approver: NodeLogic = {
   kind: "nodeType",
   name: "approver",
   description: "Waits for a person to approve, edit or deny a value.",

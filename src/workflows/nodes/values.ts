@@ -4,7 +4,7 @@ import { clip } from "../../core/text.ts";
 import { fill } from "../../prompts/template.ts";
 import { exactNumber } from "../../replies/numbers.ts";
 import { NAME, type Node } from "../document.ts";
-import type { NodeType } from "../node-type.ts";
+import type { NodeLogic } from "../node-type.ts";
 import { type Port, problemWith, VALUE_TYPES } from "../ports.ts";
 
 const setting = (port: Port): Port => ({ ...port, optional: true, fixed: true });
@@ -12,7 +12,7 @@ const setting = (port: Port): Port => ({ ...port, optional: true, fixed: true })
 /** The field of the workflow's input that an input node reads. */
 export const fieldOf = ({ id, config }: Node): string => (config.field as string | undefined) ?? id;
 
-export const input: NodeType = {
+export const input: NodeLogic = {
   kind: "nodeType",
   name: "input",
   description: "Gives the field of the workflow's input that is named like the node.",
@@ -35,7 +35,7 @@ export const input: NodeType = {
   start: ({ value, default: fallback }) => ({ values: { value: value === undefined ? fallback : value } }),
 };
 
-export const output: NodeType = {
+export const output: NodeLogic = {
   kind: "nodeType",
   name: "output",
   description: "Puts its value in the workflow's result, under the node's id.",
@@ -51,7 +51,7 @@ function placeholdersIn(text: Json | undefined): string[] {
 
 const isReserved = (name: string): boolean => name === "template" || name === "after";
 
-export const template: NodeType = {
+export const template: NodeLogic = {
   kind: "nodeType",
   name: "template",
   description: "Fills a text. Each {name} in it is an input port.",
@@ -95,7 +95,7 @@ const TESTS: Readonly<Record<string, (value: Json, operand: Json) => boolean>> =
   below: (value, operand) => numberIn(value) < numberIn(operand),
 };
 
-export const branch: NodeType = {
+export const branch: NodeLogic = {
   kind: "nodeType",
   name: "branch",
   description: "Passes its value on by true if it meets every test that is given, and otherwise by false.",
