@@ -1,4 +1,5 @@
 // Compares an evaluation with an earlier one, row by row.
+import { idOfFirstTry } from "../batch/identity.ts";
 import { differenceOf } from "../batch/scores.ts";
 import { TreadleError } from "../core/errors.ts";
 import { fingerprint } from "../core/ids.ts";
@@ -31,11 +32,13 @@ export async function earlierResults<Item, Output>(
     for (const { input, result } of against.rows) add(input, result);
     return results;
   }
+  const lastTries = new Map<string, [Json, Result]>();
   for await (const row of eachRun(host.storage, { scope, job: await jobMeantBy(host, scope, against), parent: null })) {
     const log = await host.engine.read(row);
     if (row.ended || row.status === "waiting_for_review")
-      add(withoutLabel(log.started.input), await resultOf(log, definition));
+      lastTries.set(idOfFirstTry(row.id), [withoutLabel(log.started.input), await resultOf(log, definition)]);
   }
+  for (const [input, result] of lastTries.values()) add(input, result);
   if (results.size === 0) throw new TreadleError("bad_input", `The job "${against}" has no runs in this store.`);
   return results;
 }

@@ -7,6 +7,7 @@ import { addUsage, type Budget, noUsage, type Usage } from "../core/usage.ts";
 import { isName } from "../engine/open.ts";
 import { type Agent, definitionOf, isAgent } from "./agent.ts";
 import { earlierResults, gainOver } from "./comparison.ts";
+import { latestEvaluationName } from "./job-names.ts";
 import type { Records } from "./jobs.ts";
 import { type Example, type Labelling, labellerFor } from "./labels.ts";
 import type { ReactAgent } from "./react-agent.ts";
@@ -109,6 +110,18 @@ export async function evaluate<Item, Output>(
 ): Promise<Evaluation<Item, Output>> {
   checkAll("evaluate()", options, evalRules);
   if (!isAgent(agent)) throw invalidOption("evaluate() takes an agent, and then its labelled records.");
+  const evaluation = await evaluationOf(agent, records, options);
+  const { runtime = agent.runtime, scope = "", job } = options;
+  if (job) await hostOf(runtime).storage.commit({ set: [[latestEvaluationName(scope, job), evaluation.job]] });
+  return evaluation;
+}
+
+/** Does not become the latest evaluation of its job, which a stage of tuning must not. */
+export async function evaluationOf<Item, Output>(
+  agent: Agent<never, Output>,
+  records: Records<Item>,
+  options: EvalOptions<Item, Output>,
+): Promise<Evaluation<Item, Output>> {
   const host = hostOf(options.runtime ?? agent.runtime);
   if (host.engine.remote)
     throw invalidOption("An evaluation runs in this process. Give it a runtime without a cluster.");

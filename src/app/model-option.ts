@@ -39,7 +39,7 @@ export interface ModelSetup extends ConnectionOptions {
   sampling?: Sampling;
   /** Are offered besides the agent's. */
   tools?: ToolOption;
-  /** Set it where the back end cannot tell, or to use less than all of it. */
+  /** Set it where the back end cannot tell, or to use less. For `local` and `ollama:` it is the size that they set aside. */
   contextWindow?: number;
 }
 
@@ -72,11 +72,17 @@ export interface Resolved extends Candidate {
   tools: ToolOption[];
 }
 
-/** `within` holds the names being looked up, so that a set-up may be named after the model that it uses. */
+/** What the set-ups around a model say. */
+interface Within {
+  /** The names being looked up, so that a set-up may be named after the model that it uses. */
+  names: readonly string[];
+  contextWindow?: number | undefined;
+}
+
 export async function resolveModels(
   option: ModelOption,
   library: Library,
-  within: readonly string[] = [],
+  within: Within = { names: [] },
 ): Promise<Resolved[]> {
   if (Array.isArray(option)) {
     if (option.length === 0) throw invalidOption("The list of models is empty.");
@@ -87,15 +93,16 @@ export async function resolveModels(
   if (typeof option === "string") {
     if (/^\s*[[{]/.test(option)) return resolveModels(parsed(option), library, within);
     const names = library.names("models");
-    if (names.includes(option) && !within.includes(option)) {
-      return resolveModels((await library.get("models", option)) as ModelOption, library, [...within, option]);
+    if (names.includes(option) && !within.names.includes(option)) {
+      const named = (await library.get("models", option)) as ModelOption;
+      return resolveModels(named, library, { ...within, names: [...within.names, option] });
     }
     if (!shorthand(option)) {
       const hint =
         ' Or name a provider, as in "local", "ollama:NAME", "openai:NAME", "anthropic:NAME" or "google:NAME", or give a base URL.';
       throw noSuchResource("models", option, names, hint);
     }
-    return [plain(built(option, {}), library)];
+    return [plain(built(option, {}, within.contextWindow), library)];
   }
   if (isAiSdkModel(option)) return [plain(fromAiSdk(option), library)];
   if (!isObject(option) || !("generate" in option)) return resolveSetup(option as ModelSetup, library, within);
@@ -105,9 +112,10 @@ export async function resolveModels(
   return [plain(option as Model, library)];
 }
 
-async function resolveSetup(setup: ModelSetup, library: Library, within: readonly string[]): Promise<Resolved[]> {
+async function resolveSetup(setup: ModelSetup, library: Library, within: Within): Promise<Resolved[]> {
   checkAll("A model set-up", setup, setupRules, ["model"]);
-  const { model, connection: named = {}, sampling, tools, contextWindow, ...own } = setup;
+  const { model, connection: named = {}, sampling, tools, contextWindow: ownWindow, ...own } = setup;
+  const contextWindow = within.contextWindow ?? ownWindow;
   const shared = typeof named === "string" ? await library.get("connections", named) : named;
   const { close, ...options } = library.holdings.hold(isObject(shared) ? shared : {}) as ConnectionOptions & {
     close?: unknown;
@@ -124,8 +132,8 @@ async function resolveSetup(setup: ModelSetup, library: Library, within: readonl
   if (serverOption && typeof model !== "string")
     throw invalidOption(`A model set-up cannot give "${serverOption}" to a model that is already built.`);
   const models = serverOption
-    ? [plain(built(model as string, server), library)]
-    : await resolveModels(model, library, within);
+    ? [plain(built(model as string, server, contextWindow), library)]
+    : await resolveModels(model, library, { ...within, contextWindow });
   return models.map((inner) => {
     if (requestsPerMinute || tokensPerMinute) connect(inner.connection.model, { requestsPerMinute, tokensPerMinute });
     return {
@@ -167,7 +175,10 @@ type Server = Pick<ConnectionOptions, "provider" | "baseURL" | "apiKey" | "heade
 /** Equal descriptions give one model in the whole process, so that its weights, sockets and rate limit are shared. */
 const models = new Map<string, WeakRef<Model>>();
 
-function built(text: string, server: Server): Model {
+function built(text: string, given: Server, contextWindow: number | undefined): Model {
+  // These two set memory aside for their window. Any other server has the window that it has.
+  const isSized = ["local", "ollama"].includes(given.provider ?? shorthand(text)?.provider ?? "");
+  const server = isSized && contextWindow ? { ...given, contextWindow } : given;
   const key = fingerprint([
     text,
     server,

@@ -12,7 +12,7 @@ import type { Agent } from "./agent.ts";
 import type { Prepared } from "./bind.ts";
 import type { EvalOptions } from "./evaluate.ts";
 import type { Host } from "./host.ts";
-import { currentJob, latestEvaluationName } from "./job-names.ts";
+import { currentJob } from "./job-names.ts";
 import { type JobOptions, runAll } from "./jobs.ts";
 import type { Example } from "./labels.ts";
 import { cancelRun } from "./runs.ts";
@@ -130,9 +130,7 @@ export async function rehearse<Item, Output>(
   signal?.throwIfAborted();
   if (blocked.size > 0) throw notAllowed(blocked);
   if (stop.reason) throw new TreadleError(stop.reason.code, `The evaluation stopped: ${stop.reason.message}`);
-  const current = await currentJob(host, scope, name);
-  if (options.job) await host.storage.commit({ set: [[latestEvaluationName(scope, options.job), current]] });
-  return current;
+  return currentJob(host, scope, name);
 }
 
 /** More than the agent's `version` holds, since a stale score would mislead where a stale row only gets a warning. */
@@ -143,15 +141,18 @@ function essenceOf(member: Prepared): string {
     model.rateLimitKey,
     sampling,
   ]);
-  const tools = toolsOf(member).map((tool) => [
-    shapeOf(tool).spec,
-    Object.entries(tool).filter(([, value]) => typeof value !== "object"),
-  ]);
+  const tools = toolsOf(member).map((tool) => [shapeOf(tool).spec, settingsOf(tool)]);
   const { model: _model, tools: _tools, resources: _resources, ...options } = definition.options;
   const plain = { ...options, input: jsonOf(definition.input), output: undefined };
   return JSON.stringify([version, models, tools, plain], (name, value) => {
-    if (name === "guards" && Array.isArray(value)) return value.map(({ before, after }) => [before, after]);
+    if (name === "guards" && Array.isArray(value))
+      return value.map((guard) => [guard.before, guard.after, settingsOf(guard)]);
     if (name === "llmEvaluation" && isObject(value)) return value.criteria ?? true;
     return typeof value === "function" ? String(value) : value;
   });
+}
+
+/** Objects are left out, since they may be clients or logs, which cannot be written down. */
+function settingsOf(holder: object): [string, unknown][] {
+  return Object.entries(holder).filter(([, value]) => typeof value !== "object");
 }

@@ -34,7 +34,7 @@ export function scorerFor<Item, Output>(
   return async ({ record, input, expected }, result) => {
     if (!result.success) return 0;
     const example = { record, input, expected };
-    if (!metric) return Number(matches(await asWritten(definition, result), wanted(example)));
+    if (!metric) return Number((await writingsOf(definition, result)).some((each) => matches(each, wanted(example))));
     let score: unknown;
     try {
       score = await metric({ ...example, output: result.output, result });
@@ -49,11 +49,13 @@ export function scorerFor<Item, Output>(
   };
 }
 
-/** The output as the model has to write it. That is the output itself, unless its schema transforms it. */
-export async function asWritten({ output: schema }: Definition, { output, trace }: Result): Promise<Json> {
+/** Ways to write the answer that give this output. They differ if the schema transforms it, and the model's own is first. */
+export async function writingsOf({ output: schema, program }: Definition, { output, trace }: Result): Promise<Json[]> {
   const json = toJson(output);
-  const again = await schema?.check(toJson(output));
-  if (!schema || (again?.problem === undefined && canonical(toJson(again?.value)) === canonical(json))) return json;
+  if (!schema || program !== "react") return [json];
   const read = readValue(trace.at(-1)?.text ?? "", schema.json);
-  return "value" in read ? read.value : json;
+  if ("problem" in read || (await schema.check(toJson(read.value))).problem !== undefined) return [json];
+  const again = await schema.check(toJson(output));
+  const isStable = again.problem === undefined && canonical(toJson(again.value)) === canonical(json);
+  return isStable ? [read.value, json] : [read.value];
 }

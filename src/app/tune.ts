@@ -11,13 +11,13 @@ import type { Tools } from "../tools/tools.ts";
 import { type Agent, definitionOf, isAgent } from "./agent.ts";
 import type { Prepared } from "./bind.ts";
 import type { Definition } from "./definition.ts";
-import { collect, type EvalOptions, type Evaluation, evalRules, evaluate, type ScoredRow } from "./evaluate.ts";
+import { collect, type EvalOptions, type Evaluation, evalRules, evaluationOf, type ScoredRow } from "./evaluate.ts";
 import type { Records } from "./jobs.ts";
 import { labellerFor } from "./labels.ts";
 import type { ReactAgent } from "./react-agent.ts";
 import { checkAll } from "./run-options.ts";
 import { hostOf } from "./runtime.ts";
-import { asWritten, scorerFor } from "./scorer.ts";
+import { scorerFor, writingsOf } from "./scorer.ts";
 
 /** The options of `tune`: those of `evaluate`, and these. */
 export interface TuneOptions<Item = Record<string, unknown>, Output = unknown>
@@ -88,7 +88,7 @@ export async function tune<Item, Output, Input = unknown>(
     // Two stages with the same demos share a job, which a second fresh start would throw away.
     const fresh = common.fresh && !begun.has(demos);
     begun.add(demos);
-    return evaluate(tried, rows, { runtime: agent.runtime, ...common, fresh, against });
+    return evaluationOf(tried, rows, { runtime: agent.runtime, ...common, fresh, against });
   };
 
   const { rows } = await score("The agent as it is, to learn from", learning);
@@ -166,7 +166,7 @@ async function goodRuns<Item, Output>(
     const demo = demoOf(
       checked && checked.problem === undefined ? toJson(checked.value) : row.input,
       row.result.trace,
-      await asWritten(definition, row.result),
+      (await writingsOf(definition, row.result))[0] as Json,
       assembly.tools,
     );
     if (JSON.stringify(demo).length <= MAX_DEMO_LENGTH) good.push({ row, demo });

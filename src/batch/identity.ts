@@ -10,6 +10,7 @@ export function idOfRecord(job: string, own: string | number): string {
 }
 
 export const idOfTry = (id: string, attempt: number): string => (attempt === 1 ? id : `${id}!${attempt}`);
+export const idOfFirstTry = (id: string): string => id.replace(/!\d+$/, "");
 
 /**
  * Names records by their content and by how many equal ones came before. The count is in the store: the nth equal record

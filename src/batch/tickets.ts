@@ -7,7 +7,7 @@ import type { Terms } from "../engine/io.ts";
 import type { Log } from "../engine/log.ts";
 import { type Opened, type Opening, openRun, refusal } from "../engine/open.ts";
 import { settle } from "../engine/settle.ts";
-import { type ContentIds, idOfTry, type RunSet } from "./identity.ts";
+import { type ContentIds, idOfFirstTry, idOfTry, type RunSet } from "./identity.ts";
 import type { Row, Ticket } from "./job.ts";
 import { type Leftovers, wasSetAside } from "./leftovers.ts";
 
@@ -105,7 +105,7 @@ class RecordTicket implements Ticket {
       const log = await settle(engine, row, terms);
       if (!hasFailed(log) || this.#attempt >= tries || log.ended?.reason?.code === "invalid_input")
         return this.#rowOf(log);
-      const id = idOfTry(row.id.replace(/!\d+$/, ""), ++this.#attempt);
+      const id = idOfTry(idOfFirstTry(row.id), ++this.#attempt);
       const { scope, job, key } = row;
       const { input, context } = log.started;
       ({ row } = await openRun(engine, this.#binding, {

@@ -2,7 +2,7 @@
 import type { Command } from "commander";
 import { hostOf } from "../app/runtime.ts";
 import { TreadleError } from "../core/errors.ts";
-import { DECISIONS, type Decision, type ReviewRequest } from "../core/review.ts";
+import { type Decision, decisionsFor, type ReviewRequest } from "../core/review.ts";
 import { findRequest } from "../engine/inbox.ts";
 import { currentUser } from "./ask.ts";
 import { EXIT } from "./exit.ts";
@@ -49,15 +49,7 @@ function decide(id: string, word: string, flags: Flags): Promise<void> {
       throw new TreadleError("bad_input", `There is no request "${id}". "treadle reviews" lists them.`);
     }
     const outcome = await app.decide(id, { decision: word, by, ...rest } as Decision, { scope });
-    if (outcome === "invalid") {
-      const choices = DECISIONS[request.kind]
-        .map((choice) => (choice === "edit" ? "edit with --args" : choice))
-        .join(", ");
-      throw new TreadleError(
-        "bad_input",
-        `That does not answer a request of the kind "${request.kind}". Its decisions are: ${choices}.`,
-      );
-    }
+    if (outcome === "invalid") throw new TreadleError("bad_input", decisionsFor(request.kind));
     print(outcome);
     if (outcome !== "applied") process.exitCode = EXIT.incomplete;
     else if (hostOf(app).engine.remote) screen.line(`The cluster goes on with ${quoted(request.runId)}.`);

@@ -27,8 +27,8 @@ export function doubtAbout(
 ): Pick<Replied, "problem" | "doubted"> | undefined {
   if (state.strikes > 0 || state.turns.at(-1)?.refused) return undefined;
   const said = `${lead.toLowerCase()}\n${saidIn(transcript?.messages ?? [])}`;
-  const mayDecline =
-    state.iterations === 0 && !script.output && script.toolChoice === "auto" && !toolbox.get(WAY_OUT.name);
+  const isFirstRound = state.iterations === 0 && !script.steps?.length;
+  const mayDecline = isFirstRound && !script.output && script.toolChoice === "auto" && !toolbox.get(WAY_OUT.name);
   const [needed, optional] = [new Set<string>(), new Set<string>()];
   for (const { name, args } of calls) {
     const { properties, required } = toolbox.specs.find((spec) => spec.name === name)?.parameters ?? {};

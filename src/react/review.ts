@@ -70,7 +70,7 @@ function askForAnswer({ io, script, state }: Session, reason: string): void {
     state.working !== undefined && !reply.through && text.split("\n").findLast((line) => /[\p{L}\d]/u.test(line));
   const lead = conclusion ? `You concluded: ${clip(conclusion, CONCLUSION_LENGTH)}\nWith that conclusion,` : "Now";
   const schema = script.output?.json;
-  const reminder = schema && state.working === undefined ? reminderOf(state, schema) : "";
+  const reminder = schema && state.working === undefined && state.sentBack === 0 ? reminderOf(state, schema) : "";
   const ask = schema ? formatInstruction(schema) + reminder : "give your answer, in plain words.";
   io.record({ type: "rejected", by: "format", reason, feedback: `${lead} ${ask}` });
 }

@@ -18,7 +18,7 @@ export interface Turn {
   unsettled: number;
   /** Whether its calls count as an iteration. Until then a limit can hold them back. */
   begun: boolean;
-  /** A small model made it, and all its calls were refused for their arguments. */
+  /** A small model made it, and all its calls were refused for their names or arguments. */
   refused?: boolean;
   verdict?: Verdict;
 }
@@ -248,11 +248,14 @@ function foldRound(state: State, call: Call): void {
   if (--round.unsettled > 0) return;
   state.round = undefined;
   state.progress.rounds++;
-  round.refused =
-    round.setup.small && round.calls.every(({ observation }) => observation?.error === "invalid_arguments");
+  round.refused = round.setup.small && round.calls.every(isMiswritten);
   // A small model's slip in writing a call, once mended, does not use a round up.
   if (round.refused && !state.lastRefused) state.chunk--;
   state.lastRefused = round.refused === true;
+}
+
+function isMiswritten({ observation }: Call): boolean {
+  return observation?.error === "invalid_arguments" || observation?.error === "unknown_tool";
 }
 
 function begin(state: State, round: Turn): void {

@@ -290,3 +290,30 @@ describe("a first call whose required argument nobody gave", () => {
     expect(await runWith([invented, "Done."], { toolChoice: "required" })).toMatchObject({ runs: 1, output: "Done." });
   });
 });
+
+describe("a tool with a choice and an optional note", () => {
+  const team = z.enum(["billing", "tech"]);
+  const router = () => spy("route", { input: z.object({ team, note: z.string().optional() }), run: () => "Routed." });
+
+  test("a call that it was made to write stands, and the slip before it uses no round up", async () => {
+    const model = small([call("billing"), call("route", { team: "billing", note: "urgent" }), "Done."]);
+    const result = await reactAgent({ model, tools: [router()], maxIterations: 1 }).run("My bill.");
+    expect([result.status, result.trace[1]!.calls[0]!.status]).toEqual(["completed", "completed"]);
+  });
+
+  test("it is not reminded of a choice that the check has rejected", async () => {
+    const answers = ["Routed.", { output: { team: "billing" } }, "Then it is tech.", { output: { team: "tech" } }];
+    const model = small([call("route", { team: "billing" }), ...answers]);
+    const check = (answer) => answer.team === "tech" || "It is not billing.";
+    await reactAgent({ model, tools: [router()], output: z.object({ team }), check }).run("No wifi.");
+    expect([2, 4].map((nth) => lastText(model.requests[nth]).includes("You gave"))).toEqual([true, false]);
+  });
+
+  test("a plan's later step is offered no way out", async () => {
+    const model = small([call("send", { text: "Greetings" })]);
+    const send = spy("send", { input: z.object({ text: z.string() }) });
+    const steps = [{ tool: "route", args: { team: "tech" }, observation: "Routed." }];
+    await reactAgent({ model, tools: [send, router()] }).plan(steps, "Route it, then say hi.");
+    expect(model.requests).toHaveLength(1);
+  });
+});

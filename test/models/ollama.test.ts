@@ -1,3 +1,4 @@
+import { reactAgent } from "treadle";
 import { expect, test, vi } from "vitest";
 import { ollama, ollamaAddress } from "../../src/models/ollama.ts";
 import {
@@ -105,4 +106,11 @@ test("images go to a model that can see, and PDFs to none", async () => {
   );
   await model.prepare!(context());
   await expect(model.generate(request({ messages: withFile("image/png") }))).rejects.toThrow("cannot see images");
+});
+
+test("a set-up's contextWindow is the size that Ollama is asked for, through a named model too", async () => {
+  const { url, sent } = await setUp(card(["tools"]), hi);
+  const resources = { models: { tiny: { model: "ollama:tiny", baseURL: url } } };
+  await reactAgent({ model: { model: "tiny", contextWindow: 32768 }, resources }).run("Hi.");
+  expect(sent(1).options.num_ctx).toBe(32768);
 });

@@ -283,3 +283,33 @@ test("a blocked write is never scored, also when the evaluation that blocked it 
   await expect(evaluate(agent, records, { job: "j", metric: () => Number.NaN })).rejects.toThrow();
   await expect(evaluate(agent, records, { job: "j" })).rejects.toMatchObject({ code: "write_not_allowed" });
 });
+
+test("a job is compared by the last try of each record", async () => {
+  const runtime = testRuntime();
+  let refuses = true;
+  const model = scriptedModel(() => (refuses ? { text: "No.", finish: "refusal" } : "Done."));
+  const agent = reactAgent({ name: "tries", model });
+  for await (const _ of runtime.runAll(agent, ["Go."], { job: "j" })) refuses = false;
+  for await (const { success } of runtime.runAll(agent, ["Go."], { job: "j", retryFailed: true }))
+    expect(success).toBe(true);
+  expect((await evaluate(agent, task, { runtime, against: "j" })).gain).toMatchObject({ score: 0, compared: 1 });
+});
+
+test("a guard's setting is part of the agent", async () => {
+  const runtime = testRuntime();
+  const jobOf = async (most) => {
+    const guards = [{ most, before: () => undefined }];
+    const agent = reactAgent({ name: "guarded", model: scriptedModel(() => "Done."), guards });
+    return (await evaluate(agent, task, { runtime, job: "j" })).job;
+  };
+  expect(new Set([await jobOf(1), await jobOf(1), await jobOf(100)]).size).toBe(2);
+});
+
+test.each([
+  [z.string().transform((text) => new Date(text)), "2024-01-05", "2024-01-05", 1],
+  [z.string().toLowerCase(), "Billing", "billing", 1],
+  [z.number().transform((n) => n * 100), 1, 100, 0],
+])("a label is matched with what the model wrote: %#", async (value, written, expected, score) => {
+  const agent = reactAgent({ model: scriptedModel([{ output: { value: written } }]), output: z.object({ value }) });
+  expect((await evaluate(agent, [{ input: "Go.", expected }])).score).toBe(score);
+});

@@ -145,3 +145,10 @@ test("a fresh tuning keeps all its runs for the next", async () => {
   await tune(agent, records, { job: "j" });
   expect(model.requests.length).toBe(asked);
 });
+
+test("tuning leaves a job's name to its last evaluation", async () => {
+  const { agent } = learner();
+  await evaluate(agent, records, { job: "j" });
+  await tune(agent, records, { job: "j" });
+  expect((await evaluate(agent, records, { against: "j" })).gain).toMatchObject({ score: 0, compared: 24 });
+});

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { DECISIONS, type Decision, type DecisionOutcome, type ReviewRequest } from "../../core/review.ts";
-import { listed } from "../../core/text.ts";
+import { type Decision, type DecisionOutcome, decisionsFor, type ReviewRequest } from "../../core/review.ts";
 import { decide, findRequest } from "../../engine/inbox.ts";
 import { refusal } from "../refusals.ts";
 import { type Call, route } from "../route.ts";
@@ -51,7 +50,7 @@ const decision = z
 function refusalOf(outcome: Exclude<DecisionOutcome, "applied">, { kind }: ReviewRequest): Error {
   if (outcome === "already_decided") return refusal(outcome, "This request has already been decided.");
   if (outcome === "expired") return refusal(outcome, "This request's deadline has passed, or its run has ended.");
-  return refusal("invalid_decision", `The decisions for a request of kind "${kind}" are ${listed(DECISIONS[kind])}.`);
+  return refusal("invalid_decision", decisionsFor(kind));
 }
 
 const answer = route({
