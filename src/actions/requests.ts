@@ -37,6 +37,8 @@ const chatRules: Rules<ChatRequest> = {
   partialWindowLimit: is.anything,
   checkpointParseFailureLimit: is.anything,
   llmEvaluation: is.anything,
+  todos: is.anything,
+  traceReader: is.anything,
 };
 
 /** Checks a built-in request as it is sent, and gives its stored form. Other events are none of its business. */

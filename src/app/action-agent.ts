@@ -19,8 +19,9 @@ import { declaredFields } from "./react-definition.ts";
 import type { ReactOptions } from "./react-options.ts";
 import { checkResources } from "./resources.ts";
 import { type CallOptions, checkAll } from "./run-options.ts";
+import { checkSetupTools } from "./setup-tools.ts";
 import { agentOf } from "./standalone.ts";
-import { flattenTools, nameOf, resolveTools } from "./tool-option.ts";
+import { flattenTools, resolveTools } from "./tool-option.ts";
 
 /** The options of `actionAgent()`. */
 export interface ActionAgentOptions<In = Schema | EventType | undefined, Out = Schema | EventType | undefined>
@@ -71,7 +72,7 @@ function optionsOf(given: object): ActionAgentOptions {
   const options: ActionAgentOptions = Object.fromEntries(
     fields.filter(([name, value]) => name in rules && !isAction(value)),
   );
-  const tools = fields.flatMap(([, value]) => (isTool(value) || isToolSource(value) ? [value] : []));
+  const tools = fields.flatMap(([, value]) => value).filter((value) => isTool(value) || isToolSource(value));
   const actions = Object.fromEntries(fields.filter((field): field is [string, Action] => isAction(field[1])));
   return { ...options, actions: { ...options.actions, ...actions }, tools: [...flattenTools(options.tools), ...tools] };
 }
@@ -112,6 +113,8 @@ async function assemble(
   const { agents = {}, secrets = [], maxEvents = 1000 } = options;
   const tools = await resolveTools([{ origin: "the agent", tools: options.tools }], library);
   const model = call.model ?? options.model ?? library.defaultModel;
+  const models = model === undefined ? [] : await resolveModels(model, library);
+  checkSetupTools(models, options.tools, library);
   const shared = new Map<string, Tools>();
   const cast: Cast = {
     ...parts,
@@ -134,7 +137,7 @@ async function assemble(
   return {
     tools,
     // It asks no model itself, but its tools and actions must not leak the key of the one that its chats use.
-    models: model === undefined ? [] : await resolveModels(model, library),
+    models,
     agents: Object.values(agents),
     secrets,
     essence: () => [
@@ -147,7 +150,7 @@ async function assemble(
 
 /** Requests that differ only in what they say share one ReAct agent. */
 function chatAgents({ name = "agent", agents = {}, tools, guards }: ActionAgentOptions): Cast["agentFor"] {
-  const own = new Map(flattenTools(tools).map((tool) => [nameOf(tool), tool]));
+  const resources = { tools: flattenTools(tools).filter((tool) => typeof tool !== "string") };
   const made = new Map<string, object>();
   return ({
     agent,
@@ -175,7 +178,7 @@ function chatAgents({ name = "agent", agents = {}, tools, guards }: ActionAgentO
       name: `${name}/chat`,
       guards,
       prompt,
-      tools: rest.tools?.map((tool) => own.get(tool) ?? tool),
+      resources,
     };
     if (!made.has(key)) made.set(key, makeReactAgent(chat as ReactOptions, "A chat request"));
     return made.get(key) as object;

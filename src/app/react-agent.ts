@@ -12,6 +12,7 @@ import { type Plan, type PlanOptions, type PlanStep, planOnce } from "./planning
 import { policyOf, reactDefinition } from "./react-definition.ts";
 import { type OutputOf, type ReactOptions, reactRules } from "./react-options.ts";
 import { hostOf } from "./runtime.ts";
+import { setupToolNames } from "./setup-tools.ts";
 import { agentOf } from "./standalone.ts";
 import { flattenTools, nameOf, type ToolItem } from "./tool-option.ts";
 
@@ -20,7 +21,7 @@ export type Changes<Output> = Omit<ReactOptions, "input" | "output" | "check"> &
 
 /** An agent that reasons, calls tools and reads their results until it can answer. */
 export interface ReactAgent<Input = unknown, Output = string> extends Agent<Input, Output> {
-  /** The names of its tools. A resource or a source of tools is listed under its own name. */
+  /** The names of its tools and its model set-up's. A resource or a source of tools is listed under its own name. */
   readonly allowedTools: readonly string[];
   /** The fields that it reads from its input, or `["input"]` if it takes the input whole. */
   readonly inputKeys: readonly string[];
@@ -57,7 +58,7 @@ export function makeReactAgent<Input, Output>(
 ): ReactAgent<Input, Output> {
   const definition = reactDefinition(options, owner);
   const tools = flattenTools(options.tools);
-  const allowedTools = tools.map(nameOf);
+  const allowedTools = [...new Set([...tools.map(nameOf), ...setupToolNames(options.model, options.resources)])];
   const { required, optional, placeholders } = definition.fields();
   const fields = [...new Set([...required, ...optional, ...placeholders])];
   const { maxIterations } = policyOf(options);
@@ -103,7 +104,7 @@ export function makeReactAgent<Input, Output>(
         const forward = async ({ type, text }: Delta): Promise<void> => void (type === "text" && (await onToken(text)));
         return (await planOnce(hostOf(agent.runtime), agent, steps, input, given, forward)) as Plan<Output>;
       },
-      stoppedResponse: (steps) => stoppedResponse(steps?.length ?? maxIterations),
+      stoppedResponse: (steps) => stoppedResponse(steps?.length),
     },
   );
   return Object.assign(agent, { toString: describe, [inspect.custom]: describe });

@@ -20,9 +20,9 @@ import { type Assembly, commonRules, DEFAULT_NAME, type Definition } from "./def
 import type { Library } from "./library.ts";
 import { type ModelOption, type Resolved, resolveModels } from "./model-option.ts";
 import { type ReactOptions, reactRules } from "./react-options.ts";
-import { checkResources } from "./resources.ts";
+import { checkResources, entriesOf } from "./resources.ts";
 import { type CallOptions, checkAll } from "./run-options.ts";
-import { flattenTools, resolveTools } from "./tool-option.ts";
+import { flattenTools, nameOf, resolveTools } from "./tool-option.ts";
 
 export interface ReactAssembly extends Assembly {
   script: Script;
@@ -48,8 +48,10 @@ export function reactDefinition(options: ReactOptions, owner = "reactAgent()"): 
     input,
     output,
     fields() {
-      const { prompt } = options;
-      const written = prompt === undefined || "resource" in Object(prompt) ? [] : placeholdersOf(prompt as Prompt);
+      const { prompt, resources } = options;
+      const name = typeof prompt === "string" ? prompt : (prompt as { resource?: string } | undefined)?.resource;
+      const known = entriesOf([resources], "prompts").get(name ?? "") ?? prompt;
+      const written = isPrompt[0](known) ? placeholdersOf(known as Prompt) : [];
       return { ...declaredFields(input), placeholders: written };
     },
     assemble: (library, call, notify) => assemble({ name, options, input, output, demos }, library, call, notify),
@@ -96,7 +98,13 @@ async function assemble(
       retry: options.retry ?? each.retry,
     }));
   const models = await candidatesOf(chosen, { ...options.sampling, ...call.sampling });
-  const setups = models.flatMap((model) => model.tools).map((tools) => ({ origin: "the model set-up", tools }));
+  const own = flattenTools(options.tools).map(nameOf);
+  const setups = models
+    .flatMap((model) => model.tools)
+    .map((tools) => ({
+      origin: "the model set-up",
+      tools: flattenTools(tools).filter((each) => !own.includes(nameOf(each))),
+    }));
   const tools = await resolveTools([{ origin: "the agent", tools: options.tools }, ...setups], library);
   const judge = options.llmEvaluation === true ? {} : options.llmEvaluation || undefined;
   const judges: readonly Candidate[] = judge?.model ? await candidatesOf(judge.model, {}) : models;

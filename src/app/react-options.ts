@@ -33,10 +33,6 @@ export interface ReactOptions<In = Schema | undefined, Out = Schema | undefined>
   check?: Check<OutputOf<Out>>;
   /** Has a model judge whether the task is done, at the cost of one more request for each answer. */
   llmEvaluation?: boolean | { model?: ModelOption; criteria?: string };
-  /** Offers a todo list. On by default in long mode. */
-  todos?: boolean;
-  /** Offers a reader of the run's own trace. On by default in long mode, and otherwise once something has been cut. */
-  traceReader?: boolean;
 }
 
 const isSchema = either(is.object, is.function);

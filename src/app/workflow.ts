@@ -25,6 +25,7 @@ import type { Library } from "./library.ts";
 import { type ModelOption, type Resolved, resolveModels } from "./model-option.ts";
 import { checkResources, entriesOf } from "./resources.ts";
 import { checkAll } from "./run-options.ts";
+import { checkSetupTools } from "./setup-tools.ts";
 import { agentOf } from "./standalone.ts";
 import { flattenTools, nameOf, resolveTools } from "./tool-option.ts";
 
@@ -87,7 +88,7 @@ function workflowDefinition(flow: Flow, options: WorkflowOptions): Definition {
   const assemble: Definition["assemble"] = async (library, call, notify) => {
     const assembleFlow = async (chosen: Flow): Promise<Assembly> => {
       const { tools, faults } = await toolsOf(chosen, common, library);
-      const models = await modelsOf(chosen, call.model ?? common.model ?? library.defaultModel, library, faults);
+      const models = await modelsOf(chosen, { ...common, model: call.model ?? common.model }, library, faults);
       if (faults.length > 0) throw invalidWorkflow(faults);
       return { ...(await compiled(chosen, { ...common, tools }).assemble(library, call, notify)), models };
     };
@@ -166,7 +167,7 @@ function hubOf(node: Node, known: KnownTools): ToolSource {
 /** The models that are known before the run. One that cannot be found is added to the faults. */
 async function modelsOf(
   { nodes }: Flow,
-  fallback: ModelOption | undefined,
+  options: CommonOptions,
   library: Library,
   faults: WorkflowFault[],
 ): Promise<Resolved[]> {
@@ -175,10 +176,15 @@ async function modelsOf(
     if (node.inputs.model !== MODEL || isFed(node, "model")) continue;
     const report = (message: string): void =>
       reportTo(faults)("unknown_model", { node: node.id, port: "model" }, message);
-    const model = (node.config.model as Json as ModelOption | undefined) ?? fallback;
+    const model = (node.config.model as Json as ModelOption | undefined) ?? options.model ?? library.defaultModel;
+    if (model === undefined) {
+      report('it has no model. Give one, such as "local", to the node, the workflow, the call or the runtime.');
+      continue;
+    }
     try {
-      if (model !== undefined) models.push(...(await resolveModels(model, library)));
-      else report('it has no model. Give one, such as "local", to the node, the workflow, the call or the runtime.');
+      const resolved = await resolveModels(model, library);
+      checkSetupTools(resolved, options.tools, library);
+      models.push(...resolved);
     } catch (error) {
       if (!isTreadleError(error)) throw error;
       report(error.message);

@@ -132,6 +132,7 @@ async function tryOnce(model: Model, request: ModelRequest, onDelta: OnDelta | u
 
 /** Whether a plain call is worth making at once: the request was refused, or the model's own stream code broke. */
 function refusesToStream(thrown: unknown, { code, detail, message }: TreadleError): boolean {
+  if (code === "bad_credentials") return /stream/i.test(message);
   if (code === "bad_request") return detail?.status !== 404 || /stream/i.test(message);
   return code === "unavailable" && !isTreadleError(thrown) && detail?.status === undefined;
 }

@@ -9,8 +9,9 @@ import type { Session } from "./session.ts";
 import type { State } from "./state.ts";
 
 /** The output of a run that was stopped. */
-export function stoppedResponse(rounds: number): string {
-  return `The agent was stopped after ${counted(rounds, "round")} of tool calls, before it reached an answer.`;
+export function stoppedResponse(calls: number | undefined): string {
+  const when = calls === undefined ? "at its limit" : `after ${counted(calls, "tool call")}`;
+  return `The agent was stopped ${when}, before it reached an answer.`;
 }
 
 /** The model has called a tool with its iterations spent. */
@@ -46,7 +47,7 @@ export function pause({ io, state }: Session, reason: Reason): void {
 }
 
 export function stop({ io, state }: Session, reason: Reason): void {
-  io.record({ type: "ended", status: "stopped", reason, output: stoppedResponse(state.iterations) });
+  io.record({ type: "ended", status: "stopped", reason, output: stoppedResponse(state.calls.started.length) });
 }
 
 /** A person has said not to go on. */

@@ -25,4 +25,8 @@ export interface LoopOptions {
   partialWindowLimit?: number;
   /** Unreadable checkpoint verdicts in a row before a pause. The default is 2. */
   checkpointParseFailureLimit?: number;
+  /** Offers a todo list. On by default in long mode. */
+  todos?: boolean;
+  /** Offers a reader of the run's own trace. On by default in long mode, and otherwise once something has been cut. */
+  traceReader?: boolean;
 }

@@ -222,3 +222,31 @@ test("order and memory stay exact for each key across SIGKILLs, and a finished s
   expect(new Set(steps()).size).toBe(120);
   expect(await testRuntime({ store: sqlite(`${cwd}/.treadle/runs.db`) }).runs({ limit: 500 })).toHaveLength(120);
 });
+
+describe("a model set-up's tools", () => {
+  const chatting = (request) => ({
+    ask: on(events.input, (input, ctx) => ctx.send(events.chatRequest, { input, ...request })),
+    tell: on(events.chatResponse, ({ output }, ctx) => ctx.send(events.output, output)),
+  });
+
+  test.each([{}, { tools: ["notify"] }])("may be the agent's own, from a list in its class: %j", async (request) => {
+    const notify = spy("notify");
+    class Notifier {
+      mine = [notify];
+      resources = { models: { m: { model: scriptedModel([call("notify"), "Done."]), tools: ["notify"] } } };
+      actions = chatting({ model: "m", ...request });
+    }
+    expect([(await actionAgent(Notifier).run("Go.")).output, notify.runs.length]).toEqual([["Done."], 1]);
+  });
+
+  test("are looked for before the run is stored", async () => {
+    const agent = actionAgent({ model: { model: scriptedModel([]), tools: ["nope"] }, actions: chatting({}) });
+    await expect(agent.run("Go.")).rejects.toThrow('There is no tool named "nope"');
+  });
+
+  test("a chat may have the todo list", async () => {
+    const model = scriptedModel(["Done."]);
+    await actionAgent({ model, actions: chatting({ todos: true }) }).run("Go.");
+    expect(model.requests[0]!.tools).toHaveLength(1);
+  });
+});

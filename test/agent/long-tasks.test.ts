@@ -46,7 +46,7 @@ describe("the limit", () => {
 
   test.each([
     ["error", { status: "failed" }],
-    ["stop", { status: "stopped", output: expect.stringContaining("stopped after 2 rounds") }],
+    ["stop", { status: "stopped", output: expect.stringContaining("stopped after 2 tool calls") }],
     ["finalize", { status: "stopped", output: "My best guess." }],
   ] as const)("may instead %s", async (onLimit, expected) => {
     const model = tireless(({ tools }) => (tools.length === 0 ? "My best guess." : undefined));

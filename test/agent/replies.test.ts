@@ -251,7 +251,7 @@ describe("planning alone", () => {
     expect([agent.allowedTools, agent.inputKeys, agent.stoppedResponse(steps)]).toEqual([
       ["find"],
       ["question"],
-      expect.stringContaining("after 1 round"),
+      expect.stringContaining("after 1 tool call"),
     ]);
   });
 

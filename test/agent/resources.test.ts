@@ -141,3 +141,12 @@ test("a set-up that does not say where its model is gets told what to add", asyn
   const agent = reactAgent({ model: { model: "gpt-4o", apiKey: "key" } });
   await expect(agent.run("Hi.")).rejects.toThrow('as in "openai:gpt-4o", or give "baseURL"');
 });
+
+test("an agent knows its set-up's tools and its named prompt's fields, and can replace such a tool", async () => {
+  const [old, fresh] = [spy("notify"), spy("notify")];
+  const models = { m: { model: scriptedModel([call("notify"), "Done."]), tools: [old] } };
+  const agent = reactAgent({ model: "m", prompt: "p", resources: { models, prompts: { p: "{id}: {review}" } } });
+  expect([agent.allowedTools, agent.inputKeys]).toEqual([["notify"], ["id", "review"]]);
+  await agent.addTool(fresh, { replace: true }).run({ id: 1, review: "Good." });
+  expect([old.runs.length, fresh.runs.length]).toEqual([0, 1]);
+});

@@ -109,6 +109,7 @@ test.each([
   undefined,
   new Error("Not implemented"),
   failure("bad_request", "No streams", { status: 400 }),
+  failure("bad_credentials", "Streaming is not permitted", { status: 403 }),
   failure("unavailable", "Oops", { status: 500 }),
 ])("a stream that cannot be opened (%s) falls back to one delta", async (error) => {
   const deltas: Delta[] = [];

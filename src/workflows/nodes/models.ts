@@ -112,6 +112,8 @@ export const agent: NodeLogic = {
     protocol: choice(["native", "text"], '"text" is for models without function calling.'),
     toolChoice: choice(["auto", "required"], '"required" makes the model call a tool first.'),
     llmEvaluation: { type: "boolean", optional: true, description: "Has the model judge whether the task is done." },
+    todos: { type: "boolean", optional: true, description: "Offers a todo list. On by default in long mode." },
+    traceReader: { type: "boolean", optional: true, description: "Offers a reader of the run's own trace." },
     mode: choice(["short", "long"], '"long" goes on for as long as it progresses.'),
     internalWindow: count(1, "Rounds between checkpoints in long mode."),
     noProgressWindows: count(1, "Windows in a row without progress before a pause."),
