@@ -83,9 +83,9 @@ export interface Replied {
   through?: true;
   /**
    * Its calls could be read, and were held back for the reason in `problem`. The model would copy them, so it is asked again
-   * without sight of either: with a `hint`, or with a tool to choose if no other fits.
+   * without sight of either: with a `hint`, with a tool to choose if no other fits, or for one of the tools that it `meant`.
    */
-  doubted?: { hint?: string; wayOut?: true };
+  doubted?: { hint?: string; wayOut?: true; meant?: string[] };
   /** A token limit ended it. */
   cut?: true;
   charge: Charge;

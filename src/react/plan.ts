@@ -19,7 +19,7 @@ import type { Replied, Setup } from "./facts.ts";
 import { type Frame, frameFor, storedForm } from "./frame.ts";
 import { doubtAbout } from "./grounds.ts";
 import type { Session, Speaker } from "./session.ts";
-import { isRetold, isSmall, isThrough } from "./small.ts";
+import { isRetold, isSmall, isThrough, mistakenName } from "./small.ts";
 import { shownLength, type Transcript } from "./transcript.ts";
 
 /** How much of an unreadable reply is kept, and shown to the model again. */
@@ -206,7 +206,7 @@ function repliedOf(
   if (frame.key.small && isThrough(session, toolbox, reply, reading))
     return { type: "replied", turnId, content: asTold(isRetold(reading) ? "" : reading.text), through: true, charge };
   if (frame.key.small && frame.callable.length > 0 && reading.kind === "calls") {
-    const doubt = doubtAbout(session, toolbox, reading.calls);
+    const doubt = mistakenName(state, toolbox, reading.calls) ?? doubtAbout(session, toolbox, reading.calls);
     const content = doubt && asTold(toolTags.turn(reading.text, reading.calls));
     if (content) return { type: "replied", turnId, content, ...doubt, charge };
   }

@@ -5,6 +5,7 @@ import type { ModelReply, ToolSpec } from "../core/model.ts";
 import type { Reading } from "../replies/read.ts";
 import { keyOf } from "../tools/calls.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
+import type { Replied } from "./facts.ts";
 import { WAY_OUT } from "./grounds.ts";
 import type { Session, Speaker } from "./session.ts";
 import type { State } from "./state.ts";
@@ -59,20 +60,30 @@ export interface Forced {
 /** What the model is made to write, after it has tried and failed to write such calls. */
 export function retryOf({ turns }: State, { specs }: Toolbox): Forced | undefined {
   const last = turns.at(-1);
-  if (last?.verdict?.kind === "unreadable")
-    return CALL.test(last.text) && !last.reply.doubted ? { tools: specs } : undefined;
-  const calls = last?.calls ?? [];
-  const tools = specs.filter((spec) =>
-    calls.every(({ request: { name }, observation }) =>
-      observation?.error === "unknown_tool" ? offersChoice(spec, name) : last?.refused && name === spec.name,
-    ),
-  );
+  const { doubted } = last?.reply ?? {};
+  if (doubted?.meant) return { tools: specs.filter(({ name }) => doubted.meant?.includes(name)) };
+  if (last?.verdict?.kind === "unreadable") return CALL.test(last.text) && !doubted ? { tools: specs } : undefined;
+  const calls = last?.refused ? last.calls : [];
+  const tools = specs.filter((spec) => calls.every(({ request }) => request.name === spec.name));
   return calls.length > 0 && tools.length > 0 ? { tools, several: calls.length > 1 } : undefined;
 }
 
-/** A model may take one of an argument's values for the name of a tool. */
-function offersChoice({ parameters }: ToolSpec, name: string): boolean {
-  return choicesIn(parameters).some(([, choices]) => choices.includes(name));
+/**
+ * A model may take one of an argument's values for the name of a tool. Shown that call and its error, it mends it and
+ * then goes on calling, with each of the other values. So it is asked afresh.
+ */
+export function mistakenName(
+  { strikes, turns }: State,
+  toolbox: Toolbox,
+  [call, another]: readonly { name: string }[],
+): Pick<Replied, "problem" | "doubted"> | undefined {
+  if (!call || another || toolbox.get(call.name) || strikes > 0 || turns.at(-1)?.refused) return undefined;
+  const meant = toolbox.specs
+    .filter(({ parameters }) => choicesIn(parameters).some(([, choices]) => choices.includes(call.name)))
+    .map(({ name }) => name);
+  if (meant.length === 0) return undefined;
+  const hint = `Use the tool ${meant.join(" or ")}.`;
+  return { problem: `"${call.name}" is a value of an argument, and no tool.`, doubted: { meant, hint } };
 }
 
 /**

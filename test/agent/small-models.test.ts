@@ -299,6 +299,7 @@ describe("a tool with a choice and an optional note", () => {
     const model = small([call("billing"), call("route", { team: "billing", note: "urgent" }), "Done."]);
     const result = await reactAgent({ model, tools: [router()], maxIterations: 1 }).run("My bill.");
     expect([result.status, result.trace[1]!.calls[0]!.status]).toEqual(["completed", "completed"]);
+    expect(model.requests[1]!.messages.map(textIn)).toEqual(["My bill.", "Use the tool route."]);
   });
 
   test("it is not reminded of a choice that the check has rejected", async () => {
