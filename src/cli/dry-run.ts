@@ -7,7 +7,7 @@ import type { Model, ModelRequest } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
 import { listed } from "../core/text.ts";
 import type { Loaded } from "./load.ts";
-import { print } from "./screen.ts";
+import { print, screen } from "./screen.ts";
 
 /** Prints the first request that an input leads to. The real loop makes it, for a model that only takes note. */
 export async function dryRun({ agent, options }: Loaded, input: unknown, given: RunOptions): Promise<void> {
@@ -38,4 +38,6 @@ export async function dryRun({ agent, options }: Loaded, input: unknown, given: 
     print(`[${message.role}]\n${[textOf(message.content), ...files, ...calls].filter(Boolean).join("\n")}\n`);
   }
   print(`[tools]\n${listed(seen.tools.map((tool) => tool.name))}`);
+  if (seen.tools.length > 0 && !("smallModel" in definitionOf(agent).options))
+    screen.line('This is what a large model is sent. To see what a small one is, give the agent "smallModel: true".');
 }

@@ -43,7 +43,7 @@ function init(template: string, folder: string): void {
     writeFileSync(target, readFileSync(join(source, file)), { flag: "wx" });
     print(`Wrote ${target}`);
   }
-  print(`\nRead ${join(folder, "README.md")}, or start with:\n  treadle chat ${quoted(join(folder, "agent.ts"))}`);
+  print(`\nRead ${join(folder, "README.md")}, or start with:\n  npx treadle chat ${quoted(join(folder, "agent.ts"))}`);
 }
 
 function templateNames(): string[] {

@@ -22,12 +22,14 @@ export class Tally {
   #done = 0;
   #reused = 0;
   #stale = 0;
+  #resumed = 0;
 
   add(row: Row, { reused, agentChanged }: { reused: boolean; agentChanged: boolean }): void {
     this.#done++;
     this.statuses.set(row.status, (this.statuses.get(row.status) ?? 0) + 1);
     if (reused) this.#reused++;
     else addUsage(this.#usage, row.usage);
+    if (!reused && (row.trace[0]?.startedAt ?? Infinity) < this.#startedAt) this.#resumed++;
     if (agentChanged && this.#stale++ === 0)
       screen.line(
         "The agent has changed since some stored results were made. They are reused all the same; --fresh starts a new job.",
@@ -57,11 +59,14 @@ export class Tally {
   }
 
   summarise(job: string): void {
-    const counts = [...this.statuses].map(
-      ([status, count]) => `${count.toLocaleString("en-US")} ${status.replaceAll("_", " ")}`,
-    );
+    const interrupted = this.#failures.get("interrupted")?.count ?? 0;
+    const failed = (this.statuses.get("failed") ?? 0) - interrupted;
+    const counts = Object.entries({ ...Object.fromEntries(this.statuses), failed, interrupted })
+      .filter(([, count]) => count > 0)
+      .map(([status, count]) => `${count.toLocaleString("en-US")} ${status.replaceAll("_", " ")}`);
     const what = `${counted(this.#done, "record")}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}`;
     screen.line(`${what}. Used ${usageText(this.#usage)} in ${duration(Date.now() - this.#startedAt)}.`, "bold");
+    if (this.#resumed > 0) screen.line(`That counts what ${counted(this.#resumed, "resumed run")} had used before.`);
     if (this.#reused > 0) {
       const since =
         this.#stale > 0

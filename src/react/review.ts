@@ -29,9 +29,9 @@ export async function review(session: Session): Promise<void> {
   if (reply.through) return askForAnswer(session, "It holds no answer.");
   const typed = script.output ? await typedAnswer(session, text) : { value: text };
   if ("problem" in typed) {
-    return setup.small && state.answerTries === undefined
-      ? askForAnswer(session, typed.problem)
-      : rejectFormat(session, typed.problem);
+    if (!setup.small || state.answerTries !== undefined) return rejectFormat(session, typed.problem);
+    const wasShown = (await session.toolbox()).specs.length === 0;
+    return askForAnswer(session, wasShown ? typed.problem : "The format is shown to a small model next.");
   }
 
   if (!state.closing) {

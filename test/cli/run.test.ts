@@ -177,7 +177,10 @@ describe("treadle run", () => {
     const patient = await interrupt("once", 2);
     writeFileSync(`${cwd}/release`, "");
     expect([(await impatient.done).code, (await patient.done).code]).toEqual([130, 130]);
-    expect((await run(["in.csv", "--job", "once"])).rows).toMatchObject([{ output: { said: "saved slow" } }]);
+    expect(patient.seen.stderr).toContain("1 record: 1 interrupted.");
+    const resumed = await run(["in.csv", "--job", "once"]);
+    expect(resumed.rows).toMatchObject([{ output: { said: "saved slow" } }]);
+    expect(resumed.stderr).toContain("what 1 resumed run had used before");
     expect((await run(["in.csv", "--job", "twice"])).rows).toMatchObject([{ reviews: [{ kind: "interrupted" }] }]);
     expect(saved()).toHaveLength(2);
   });

@@ -10,11 +10,12 @@ describe("a stdio server", () => {
   it("gets its declared secrets, and nothing else of our environment but the basics", async () => {
     vi.stubEnv("OTHER_KEY", "not-for-servers");
     vi.stubEnv("DB_KEY", "for-this-server");
+    vi.stubEnv("SSL_CERT_DIR", "/certificates");
     const env = { MODE: "test", RENAMED: { secret: "DB_KEY" }, API_TOKEN: "written-in-place" };
     const { seen } = await calling(mcp({ ...small(), secrets: ["DB_KEY"], env }), ["about"]);
     const given = JSON.parse(seen[0] ?? "").env;
     expect(given).toMatchObject({ MODE: "test", DB_KEY: "[redacted]", RENAMED: "[redacted]", API_TOKEN: "[redacted]" });
-    expect(given.PATH).toBe(process.env.PATH);
+    expect([given.PATH, given.SSL_CERT_DIR]).toEqual([process.env.PATH, "/certificates"]);
     expect(given).not.toHaveProperty("OTHER_KEY");
   });
 

@@ -199,6 +199,11 @@ function TurnEntry({ turn, ...props }: Props & { turn: Turn }): VNode {
 function CallBox({ call, ...props }: Props & { call: Call }): VNode {
   const { tool, args, result, failure, child, attempts, startedAt, endedAt } = call;
   const took = startedAt !== undefined && duration((endedAt ?? props.now) - startedAt);
+  const wasHeld = props.story.steps.some(
+    (step) =>
+      step.kind === "wait" && step.reviews.some(({ kind, callId }) => kind === "call" && callId === call.callId),
+  );
+  const notes = [took && wasHeld && "ran after review", attempts > 1 && `attempt ${attempts}`, took];
   let state = <Badge status="queued" label={isOver(props.story) ? "No result" : "Pending"} />;
   if (failure) state = <Badge status="failed" label={oneLine(failure.code)} />;
   else if (endedAt !== undefined) state = <Badge status="completed" label="Done" />;
@@ -208,7 +213,7 @@ function CallBox({ call, ...props }: Props & { call: Call }): VNode {
       <header>
         <Icon name="tool" />
         <code>{oneLine(tool)}</code>
-        <span class="faint">{[attempts > 1 && `attempt ${attempts}`, took].filter(Boolean).join(" · ")}</span>
+        <span class="faint">{notes.filter(Boolean).join(" · ")}</span>
         {state}
       </header>
       {Object.keys(args).length > 0 && (

@@ -7,6 +7,8 @@ import crossSpawn from "cross-spawn";
 import type { StdioEndpoint } from "./endpoint.ts";
 
 const WINDOWS = process.platform === "win32";
+/** Paths, and no secrets. Behind a private authority, npx and uvx cannot fetch a server without them. */
+const CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"];
 
 // No handler of ours runs after SIGKILL, but the system closes our pipes. A keeper waits for that, and ends the group.
 const SHELL_KEEPER = 'read -r line; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';
@@ -20,8 +22,9 @@ interface ServerProcess {
 }
 
 export function startProcess({ command, args, env, cwd }: StdioEndpoint): ServerProcess {
+  const trusted = CERTIFICATES.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
   const child = crossSpawn(command, args, {
-    env: { ...getDefaultEnvironment(), ...env },
+    env: { ...getDefaultEnvironment(), ...Object.fromEntries(trusted), ...env },
     cwd,
     // A group of its own, since the real server is often a child of npx or uvx.
     detached: !WINDOWS,
