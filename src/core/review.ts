@@ -49,7 +49,7 @@ export const DECISIONS: Readonly<Record<ReviewRequest["kind"], readonly Decision
 /** For one who gave a decision that does not answer. */
 export function decisionsFor(kind: ReviewRequest["kind"]): string {
   const forms = DECISIONS[kind].map((name) => {
-    const fields = fieldsOf(kind, name);
+    const fields = extrasOf(kind, name);
     return fields.length === 0
       ? `${name} (alone)`
       : `${name} (${name === "edit" ? "needs" : "may have"} ${fields.join(", ")})`;
@@ -57,7 +57,7 @@ export function decisionsFor(kind: ReviewRequest["kind"]): string {
   return `That does not answer a request of the kind "${kind}". Its decisions are: ${forms.join(", ")}.`;
 }
 
-function fieldsOf(kind: ReviewRequest["kind"], name: Decision["decision"]): readonly string[] {
+function extrasOf(kind: ReviewRequest["kind"], name: Decision["decision"]): readonly string[] {
   return name === "approve" && kind !== "limit" ? [] : FIELDS[name];
 }
 
@@ -80,7 +80,7 @@ export function answers(kind: ReviewRequest["kind"], value: unknown): value is D
   if (!name || (name === "edit" && !isObject(value.args))) return false;
   return Object.entries(value).every(([field, item]) => {
     if (field === "decision" || item === undefined) return true;
-    if (field !== "by" && !fieldsOf(kind, name).includes(field)) return false;
+    if (field !== "by" && !extrasOf(kind, name).includes(field)) return false;
     return field === "args" || field === "result" || typeof item === "string";
   });
 }

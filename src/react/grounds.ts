@@ -25,7 +25,6 @@ export function doubtAbout(
   toolbox: Toolbox,
   calls: readonly { name: string; args: JsonObject }[],
 ): Pick<Replied, "problem" | "doubted"> | undefined {
-  if (state.strikes > 0 || state.turns.at(-1)?.refused) return undefined;
   const said = `${lead.toLowerCase()}\n${saidIn(transcript?.messages ?? [])}`;
   const isFirstRound = state.iterations === 0 && !script.steps?.length;
   const mayDecline = isFirstRound && !script.output && script.toolChoice === "auto" && !toolbox.get(WAY_OUT.name);

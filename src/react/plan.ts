@@ -205,8 +205,9 @@ function repliedOf(
   const asTold = (text: string): Part[] => textParts(scrub(clip(text, UNREADABLE_LENGTH)));
   if (frame.key.small && isThrough(session, toolbox, reply, reading))
     return { type: "replied", turnId, content: asTold(isRetold(reading) ? "" : reading.text), through: true, charge };
-  if (frame.key.small && frame.callable.length > 0 && reading.kind === "calls") {
-    const doubt = mistakenName(state, toolbox, reading.calls) ?? doubtAbout(session, toolbox, reading.calls);
+  const isSecondTry = state.strikes > 0 || state.turns.at(-1)?.refused;
+  if (frame.key.small && !isSecondTry && frame.callable.length > 0 && reading.kind === "calls") {
+    const doubt = mistakenName(toolbox, reading.calls) ?? doubtAbout(session, toolbox, reading.calls);
     const content = doubt && asTold(toolTags.turn(reading.text, reading.calls));
     if (content) return { type: "replied", turnId, content, ...doubt, charge };
   }

@@ -73,11 +73,10 @@ export function retryOf({ turns }: State, { specs }: Toolbox): Forced | undefine
  * then goes on calling, with each of the other values. So it is asked afresh.
  */
 export function mistakenName(
-  { strikes, turns }: State,
   toolbox: Toolbox,
   [call, another]: readonly { name: string }[],
 ): Pick<Replied, "problem" | "doubted"> | undefined {
-  if (!call || another || toolbox.get(call.name) || strikes > 0 || turns.at(-1)?.refused) return undefined;
+  if (!call || another || toolbox.get(call.name)) return undefined;
   const meant = toolbox.specs
     .filter(({ parameters }) => choicesIn(parameters).some(([, choices]) => choices.includes(call.name)))
     .map(({ name }) => name);
