@@ -6,7 +6,7 @@ import { TreadleError } from "../core/errors.ts";
 import { canonical, isObject } from "../core/json.ts";
 import { either, invalidOption, is, type Rules } from "../core/options.ts";
 import type { Actor } from "../core/program.ts";
-import { type Checker, checkerOf, inputCheckerOf, type Schema } from "../core/schema.ts";
+import { type Checker, checkerOf, type Schema } from "../core/schema.ts";
 import { listed } from "../core/text.ts";
 import { shapeOf } from "../tools/tool.ts";
 import type { Tools } from "../tools/tools.ts";
@@ -14,11 +14,13 @@ import { type CallOptions, checkAll } from "./call-options.ts";
 import {
   type CommonOptions,
   commonRules,
+  DEFAULT_NAME,
   DEFINITION,
   type Definition,
   hasDefinition,
   type ResolvedProgram,
 } from "./definition.ts";
+import { agentInputChecker } from "./input-checker.ts";
 import { declaredFields, reactDefinition } from "./react-definition.ts";
 import type { ReactOptions } from "./react-options.ts";
 import { resolveModels } from "./resolve-models.ts";
@@ -71,12 +73,12 @@ export function actionsDefinition(options: ActionsOptions, owner = "actionAgent(
     throw invalidOption(`${owner} needs an action that listens to the input: on(events.input, …).`);
   const checker = (field: "input" | "output"): Checker | undefined => {
     const schema = isEventType(options[field]) ? options[field].schema : (options[field] as Schema | undefined);
-    return schema && (field === "input" ? inputCheckerOf : checkerOf)(schema, `"${field}"`);
+    return schema && (field === "input" ? agentInputChecker(schema) : checkerOf(schema, '"output"'));
   };
   const [input, output] = [checker("input"), checker("output")];
   return {
     program: "actions",
-    name: options.name ?? "agent",
+    name: options.name ?? DEFAULT_NAME,
     options,
     input,
     output: undefined,
@@ -131,7 +133,7 @@ async function resolve(
 }
 
 /** Requests that differ only in what they say share one ReAct agent. */
-function chatAgents({ name = "agent", agents = {}, tools, guards }: ActionsOptions): ActionsConfig["agentFor"] {
+function chatAgents({ name = DEFAULT_NAME, agents = {}, tools, guards }: ActionsOptions): ActionsConfig["agentFor"] {
   const resources = { tools: flattenTools(tools).filter((tool) => typeof tool !== "string") };
   const made = new Map<string, object>();
   return ({

@@ -13,7 +13,7 @@ export interface CallOptions {
   fileRoot?: string;
 }
 
-export const samplingRules: Rules<Sampling> = {
+const samplingRules: Rules<Sampling> = {
   temperature: is.amount,
   topP: is.amount,
   topK: is.count,

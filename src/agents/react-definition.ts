@@ -4,7 +4,7 @@ import type { Message } from "../core/messages.ts";
 import type { Notice } from "../core/model.ts";
 import { checkOptions, invalidOption, is } from "../core/options.ts";
 import type { Actor } from "../core/program.ts";
-import { type Checker, checkerOf, fieldsOf, inputCheckerOf, jsonOf } from "../core/schema.ts";
+import { type Checker, checkerOf, fieldsOf, jsonOf } from "../core/schema.ts";
 import { RETRY_RULES } from "../models/connection/index.ts";
 import { demosOf } from "../prompts/demo-file.ts";
 import { type Demo, demoMessages, reasonedDemoMessages } from "../prompts/demos.ts";
@@ -18,6 +18,7 @@ import { promptedBy } from "../react/turn/prompt.ts";
 import { shapeOf } from "../tools/tool.ts";
 import { type CallOptions, checkAll } from "./call-options.ts";
 import { commonRules, DEFAULT_NAME, type Definition, type ResolvedProgram } from "./definition.ts";
+import { agentInputChecker } from "./input-checker.ts";
 import type { ModelOption } from "./model-option.ts";
 import { type ReactOptions, reactRules, stepRules } from "./react-options.ts";
 import { type ModelWithTools, resolveModels } from "./resolve-models.ts";
@@ -40,7 +41,7 @@ export function reactDefinition(options: ReactOptions, owner = "reactAgent()"): 
   if (options.retry) checkOptions(`${owner}: "retry"`, options.retry, RETRY_RULES);
   if (isObject(options.llmEvaluation))
     checkOptions(`${owner}: "llmEvaluation"`, options.llmEvaluation, { model: commonRules.model, criteria: is.text });
-  const input = options.input && inputCheckerOf(options.input, '"input"');
+  const input = options.input && agentInputChecker(options.input);
   const output = options.output && checkerOf(options.output, '"output"');
   // An output schema that cannot be shown to a model is refused now.
   output?.json;
