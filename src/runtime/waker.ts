@@ -21,7 +21,7 @@ export class Waker {
   readonly #origins = new Map<number, Origin & { no: number; at: number }>();
   readonly #byTime = new Heap<{ no: number; at: number }>();
   readonly #underway = new Set<number>();
-  /** Runs that could not be resumed, which would otherwise be tried without end. */
+  /** Runs that could not be resumed, which would otherwise be tried without end. One leaves when it is next advanced here. */
   readonly #stuck = new Set<number>();
   readonly #alarm = new Alarm(() => this.#check());
   #checking = false;
@@ -56,6 +56,7 @@ export class Waker {
   }
 
   #note({ no, wakeAt, awaitsSignal, binding }: Released): void {
+    this.#stuck.delete(no);
     const before = this.#origins.get(no);
     this.#origins.delete(no);
     if (!binding || (wakeAt === null && !awaitsSignal)) return;
