@@ -1,6 +1,6 @@
 import type { Line, Parser } from "./lines.ts";
 import { MAX_RECORD_BYTES, type Problem, problemAt, TOO_LARGE } from "./record.ts";
-import type { Row } from "./table.ts";
+import type { TableRow } from "./table.ts";
 
 /** The separator of a file with one column: no line contains it. */
 export const NO_SEPARATOR = "\n";
@@ -18,7 +18,7 @@ interface Draft {
  * Reads delimited rows. It keeps the lines of a row with an open quote, so that if the quote proves to be a stray one,
  * its line alone fails and the others are read again. With csv-parse, one stray quote loses the rows after it.
  */
-export function csvParser(separator: string, emit: (row: Row | Problem) => void, width?: number): Parser<Line> {
+export function csvParser(separator: string, emit: (row: TableRow | Problem) => void, width?: number): Parser<Line> {
   let open: { first: Line; rest: Line[]; draft: Draft; bytes: number; refused: boolean } | undefined;
 
   function push(line: Line): void {

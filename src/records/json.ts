@@ -9,7 +9,7 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 const STRING_OR_REPAIRABLE = /"[^"\\]*(?:\\.[^"\\]*)*"?|\bNaN\b|-?\bInfinity\b|,(?=\s*[}\]])|\/\/.*/g;
 
-export function isJson(text: string): boolean {
+export function isValidJson(text: string): boolean {
   try {
     JSON.parse(text);
     return true;
@@ -29,7 +29,7 @@ export function parseJson(text: string): Json {
     value = JSON.parse(text);
   } catch (cause) {
     const mended = text.replace(STRING_OR_REPAIRABLE, repair);
-    if (mended !== text && isJson(mended)) return parseJson(mended);
+    if (mended !== text && isValidJson(mended)) return parseJson(mended);
     throw new Error(`The record is not valid JSON (${messageOf(cause)}).`);
   }
   if (text.length > MAX_DEPTH * 2 && isDeeperThan(MAX_DEPTH, value)) {

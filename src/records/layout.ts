@@ -1,10 +1,10 @@
 import { extname } from "node:path";
 import { csvParser, NO_SEPARATOR } from "./csv.ts";
-import { isComment, isJson } from "./json.ts";
+import { isComment, isValidJson } from "./json.ts";
 import { byLine, isFence } from "./lines.ts";
 import type { FieldFinder } from "./names.ts";
 import { badInput } from "./record.ts";
-import { findHeader, type Header, type Row, readsAsNames } from "./table.ts";
+import { findHeader, type Header, readsAsNames, type TableRow } from "./table.ts";
 
 /** How a text file holds its records. */
 export type Layout = { firstLine: number; fenced: boolean } & (
@@ -58,24 +58,24 @@ function jsonFormat(lines: string[]): "json" | "jsonl" | undefined {
   const content = lines.filter((text) => !isComment(text));
   const [first = "", second = ""] = content.slice(0, 2).map((text) => text.trim());
   if (ARRAY_START.test(first)) {
-    if (isJson(first)) return second.startsWith("[") ? "jsonl" : "json";
+    if (isValidJson(first)) return second.startsWith("[") ? "jsonl" : "json";
     if (!/^\["[^"]*"\]./.test(first)) return "json";
   }
   if (first === "{") return "json";
   if (/^\{\s*["}]/.test(first))
-    return !isJson(first) && /[[{,]$/.test(first) && !isObjectLine(second) && second ? "json" : "jsonl";
+    return !isValidJson(first) && /[[{,]$/.test(first) && !isObjectLine(second) && second ? "json" : "jsonl";
   const objects = content.filter(isObjectLine).length;
   return objects > 0 && objects * 2 >= content.length ? "jsonl" : undefined;
 }
 
 function isObjectLine(text: string): boolean {
-  return /^\{\s*"/.test(text) && isJson(text.trimEnd().replace(/,$/, ""));
+  return /^\{\s*"/.test(text) && isValidJson(text.trimEnd().replace(/,$/, ""));
 }
 
 /** Tries each separator, and takes the one whose header names most fields and best fits the rows. */
 function bestTable(lines: string[], separators: string[], fieldOf: FieldFinder): Delimited | undefined {
   const tables = separators.flatMap((separator) => {
-    const rows: Row[] = [];
+    const rows: TableRow[] = [];
     const parser = byLine(
       csvParser(separator, (row) => {
         // A broken line keeps its place, so that the row under a broken header is not taken for the header.

@@ -27,7 +27,7 @@ export function asFields(names: readonly string[], fieldOf: FieldFinder): string
 }
 
 /** The positions of the first two names that are equal. */
-export function firstRepeat(names: readonly string[]): [number, number] | undefined {
+function firstRepeat(names: readonly string[]): [number, number] | undefined {
   const seen = new Map<string, number>();
   for (const [index, name] of names.entries()) {
     const earlier = seen.get(name);

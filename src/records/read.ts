@@ -9,7 +9,7 @@ import { byLine, isFence, type Line, type Parser } from "./lines.ts";
 import { fieldFinder, withFieldNames } from "./names.ts";
 import { badInput, type Problem, problemAt, type SourceRecord } from "./record.ts";
 import { LATE, openSource, type Source, within } from "./source.ts";
-import { type Row, type TableOptions, tableOf } from "./table.ts";
+import { type TableOptions, type TableRow, tableOf } from "./table.ts";
 import type { Version } from "./version.ts";
 
 export type { SourceRecord };
@@ -109,7 +109,7 @@ function openText(source: Source, options: TableOptions, { fields = [], encoding
       const { columns, recordOf } = tableOf(source.name, layout.header, options);
       const { line: headerLine, cells } = layout.header.row;
       const parserFor = (emit: (record: SourceRecord) => void): Parser => {
-        const take = (row: Row | Problem): void => {
+        const take = (row: TableRow | Problem): void => {
           const record = "cells" in row ? recordOf(row) : row;
           if (record && record.line > headerLine) emit(record);
         };

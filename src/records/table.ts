@@ -3,7 +3,7 @@ import { asFields, type FieldFinder } from "./names.ts";
 import { badInput, problemAt, type SheetCell, type SourceRecord } from "./record.ts";
 
 /** A row of a delimited file or of a sheet. */
-export interface Row {
+export interface TableRow {
   line: number;
   cells: string[];
   text: string;
@@ -15,18 +15,18 @@ export interface Row {
 }
 
 export interface Header {
-  row: Row;
+  row: TableRow;
   /** How many of the wanted fields it names. */
   matches: number;
   /** The rows with text above it and, in the sample, below it. */
-  above: Row[];
-  below: Row[];
+  above: TableRow[];
+  below: TableRow[];
 }
 
 interface Table {
   columns: string[];
   /** Returns `undefined` for a row that is not a record: a title, the header or a blank. */
-  recordOf(row: Row): SourceRecord | undefined;
+  recordOf(row: TableRow): SourceRecord | undefined;
 }
 
 export interface TableOptions {
@@ -44,21 +44,21 @@ const TOTAL = /^(?:(?:grand |sub)?totals?|sum|summe|gesamt):?$/i;
 const UNIT = /^(?:[$€£¥%]|usd|eur|gbp|[km]?g|[kcm]m|\(.{1,12}\)|\[.{1,12}\])$/i;
 
 /** Finds the header among a table's first rows, by the fields it names or else by its shape. */
-export function findHeader(sample: readonly Row[], fieldOf: FieldFinder): Header | undefined {
+export function findHeader(sample: readonly TableRow[], fieldOf: FieldFinder): Header | undefined {
   const rows = sample.filter((row) => filled(row) > 0);
   const width = commonest(rows.map(extent));
   const top = rows.slice(0, MAX_TITLE_ROWS);
   const afterGap = (index: number): boolean => {
-    const at = sample.indexOf(rows[index] as Row);
-    return at > 0 && filled(sample[at - 1] as Row) === 0;
+    const at = sample.indexOf(rows[index] as TableRow);
+    return at > 0 && filled(sample[at - 1] as TableRow) === 0;
   };
-  const isTitle = (row: Row, index: number): boolean => {
+  const isTitle = (row: TableRow, index: number): boolean => {
     const hasIndexColumn = row.cells[0] === "" && filled(row) === width - 1;
     if (filled(row) >= width || hasIndexColumn) return false;
     return filled(row) * 2 <= width || (extent(row) < width && top.some((_, next) => next > index && afterGap(next)));
   };
   const untitled = top.findIndex((row, index) => !isTitle(row, index));
-  const byShape = untitled > 0 && readsAsNames(rows[untitled] as Row) ? untitled : 0;
+  const byShape = untitled > 0 && readsAsNames(rows[untitled] as TableRow) ? untitled : 0;
 
   const candidates = top.map((row, index) => {
     const matches = new Set(row.cells.map(fieldOf).filter(Boolean)).size;
@@ -75,7 +75,7 @@ export function findHeader(sample: readonly Row[], fieldOf: FieldFinder): Header
 }
 
 /** Whether the cells could be names of columns: short, and neither numbers nor sentences. */
-export function readsAsNames({ cells }: Row): boolean {
+export function readsAsNames({ cells }: TableRow): boolean {
   const isName = (cell: string): boolean =>
     cell.length <= 60 && cell.split(" ").length <= 5 && !/^[\d.,:/+-]+$|[!?]$| .* .*\.$/.test(cell);
   return cells.every(isName);
@@ -89,7 +89,7 @@ function checkHeaderSize(name: string, line: number, text: string): void {
 }
 
 /** A name that is repeated gets a number, unless it is a field's: then nobody can tell which column is meant. */
-function columnNames(name: string, { line, cells, sheetCells }: Row, { fieldOf, notify }: TableOptions): string[] {
+function columnNames(name: string, { line, cells, sheetCells }: TableRow, { fieldOf, notify }: TableOptions): string[] {
   const written = cells.map(
     (title, index) => (sheetCells?.get(index)?.plain ?? title).trim().normalize() || `column_${index + 1}`,
   );
@@ -182,12 +182,12 @@ function warningAbout(cells: string[], underHeader: boolean): string | undefined
   return isTotal && cells.length > 1 ? `this looks like a row of totals. ${advice}` : undefined;
 }
 
-function filled({ cells }: Row): number {
+function filled({ cells }: TableRow): number {
   return cells.filter(Boolean).length;
 }
 
 /** The number of cells up to the last that has text. */
-function extent({ cells }: Row): number {
+function extent({ cells }: TableRow): number {
   return cells.findLastIndex(Boolean) + 1;
 }
 

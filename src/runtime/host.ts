@@ -18,7 +18,7 @@ import { traceRun } from "../telemetry/index.ts";
 import { scriptReader } from "../tools/code/reader.ts";
 import { noticePrinter } from "./notices.ts";
 
-export const ENGINE_SETUP: EngineSetup = {
+const ENGINE_SETUP: EngineSetup = {
   readers: { react: reactReader as Reader, actions: actionsReader as Reader, script: scriptReader as Reader },
   // A submission to a cluster only asks a worker to claim the run.
   unrecordedLetters: new Set(["submitted"]),
@@ -50,7 +50,7 @@ export class Host {
   /** Absent where a cluster's workers wake the runs. */
   waker: { wake(row: RunRow): void; ignore(binding: Binding): void } | undefined;
   readonly #onDrained = new Set<() => void>();
-  readonly #lines = new Map<string, Promise<void>>();
+  readonly #queues = new Map<string, Promise<void>>();
   #unnamed: Pick<ResolvedAgent, "agent" | "version"> | "warned" | undefined;
 
   constructor(options: HostOptions) {
@@ -94,18 +94,18 @@ export class Host {
     this.engine.track(work).catch((error) => this.notify({ text: `${what}: ${messageOf(error)}` }));
   }
 
-  /** A place in the line of this name. `come` resolves when all who are ahead have called `pass`. */
-  nextTurn(line: string): { come: Promise<void> | undefined; pass(): void } {
-    const come = this.#lines.get(line);
-    let pass = (): void => {};
-    const mine = new Promise<void>((resolve) => {
-      pass = resolve;
+  /** Takes a place in the queue of this name. `ready` resolves when all who are ahead have called `leave`. */
+  joinQueue(name: string): { ready: Promise<void> | undefined; leave(): void } {
+    const ready = this.#queues.get(name);
+    let leave = (): void => {};
+    const left = new Promise<void>((resolve) => {
+      leave = resolve;
     });
-    const passed: Promise<void> = Promise.all([come, mine]).then(() => {
-      if (this.#lines.get(line) === passed) this.#lines.delete(line);
+    const last: Promise<void> = Promise.all([ready, left]).then(() => {
+      if (this.#queues.get(name) === last) this.#queues.delete(name);
     });
-    this.#lines.set(line, passed);
-    return { come, pass };
+    this.#queues.set(name, last);
+    return { ready, leave };
   }
 
   /** Warns once if two agents without a name use keys. It cannot refuse: one may be a changed copy of the other. */

@@ -57,8 +57,10 @@ export async function launch(
   const messages = options.messages?.length ? readSeed(options.messages) : undefined;
   const files = options.files?.length ? fileParts('One of "files"', options.files).map(checkedSize) : undefined;
   // Binding can take unequal times, and the runs of a key must be admitted in the order of the calls.
-  const turn =
-    thread !== undefined || options.key !== undefined ? host.nextTurn(`${scope}\0${thread ?? options.key}`) : undefined;
+  const place =
+    thread !== undefined || options.key !== undefined
+      ? host.joinQueue(`${scope}\0${thread ?? options.key}`)
+      : undefined;
   try {
     const resolved = await resolveAgent(host, agent, options);
     const { name } = resolved.definition;
@@ -73,7 +75,7 @@ export async function launch(
     const key =
       thread !== undefined ? threadKey(thread) : options.key !== undefined ? storedKey(name, options.key) : undefined;
     if (options.key !== undefined) host.noteKeyed(resolved);
-    await turn?.come;
+    await place?.ready;
     const spared = options.supersede && key ? await sparedRuns(host, { scope, key }, options.sparesWaits) : [];
     const opening = openRun(host.engine, binding, {
       scope,
@@ -90,7 +92,7 @@ export async function launch(
       chatMessage: options.chatMessage,
       budget,
     });
-    turn?.pass();
+    place?.leave();
     const opened = await opening;
     if (!opened.isNew && !opened.conflict) await refuseScored(host, opened.row);
     if (options.supersede && opened.isNew) await supersede(host, opened.row, spared);
@@ -101,7 +103,7 @@ export async function launch(
       advanceOptions: { binding, given, budget: opened.isNew ? undefined : budget },
     };
   } finally {
-    turn?.pass();
+    place?.leave();
   }
 }
 

@@ -1,7 +1,7 @@
 import type { FieldFinder } from "../names.ts";
 import { badInput, MAX_RECORD_BYTES, type Problem, problemAt, TOO_LARGE } from "../record.ts";
 import type { Source } from "../source.ts";
-import { findHeader, type Header, type Row } from "../table.ts";
+import { findHeader, type Header, type TableRow } from "../table.ts";
 import { type Archive, openArchive, type XmlListener } from "./archive.ts";
 import { columnIndex, columnLetters, MAX_COLUMNS, unescapeText } from "./cells.ts";
 import { booleanCell, isoCell, numberCell, type ShownCell } from "./formats.ts";
@@ -10,7 +10,7 @@ import { readWorkbook, textCollector, type Workbook } from "./workbook.ts";
 interface Sheet {
   header: Header;
   /** The rows under the header. */
-  rows(): AsyncGenerator<(Row | Problem)[]>;
+  rows(): AsyncGenerator<(TableRow | Problem)[]>;
 }
 
 type Attributes = Record<string, string>;
@@ -48,7 +48,7 @@ export async function findSheet(
     // Sheets store no empty cells, so a header is as wide as the rows under it, and a row as wide as the header.
     const width = Math.max(...[header.row, ...header.below].map(({ cells }) => cells.length));
     pad(header.row.cells, width);
-    async function* rows(): AsyncGenerator<(Row | Problem)[]> {
+    async function* rows(): AsyncGenerator<(TableRow | Problem)[]> {
       const reopened = await openArchive(source.name, from);
       try {
         for await (const batch of rowsOf(reopened, part, workbook)) {
@@ -77,8 +77,8 @@ async function gather(source: Source): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-async function sample(batches: AsyncIterable<(Row | Problem)[]>): Promise<Row[]> {
-  const rows: Row[] = [];
+async function sample(batches: AsyncIterable<(TableRow | Problem)[]>): Promise<TableRow[]> {
+  const rows: TableRow[] = [];
   let characters = 0;
   for await (const batch of batches) {
     for (const row of batch) {
@@ -92,18 +92,18 @@ async function sample(batches: AsyncIterable<(Row | Problem)[]>): Promise<Row[]>
   return rows;
 }
 
-async function* rowsOf(archive: Archive, part: string, workbook: Workbook): AsyncGenerator<(Row | Problem)[]> {
-  const rows: (Row | Problem)[] = [];
+async function* rowsOf(archive: Archive, part: string, workbook: Workbook): AsyncGenerator<(TableRow | Problem)[]> {
+  const rows: (TableRow | Problem)[] = [];
   const listener = rowListener(workbook, (row) => rows.push(row));
   for await (const _ of archive.stream(part, listener, MAX_SHEET_BYTES)) yield rows.splice(0);
 }
 
-function rowListener(workbook: Workbook, emit: (row: Row | Problem) => void): XmlListener {
+function rowListener(workbook: Workbook, emit: (row: TableRow | Problem) => void): XmlListener {
   const content = textCollector();
   let line = 0;
   let cells: string[] = [];
   let bytes = 0;
-  let extras: Pick<Row, "sheetCells" | "faults"> = {};
+  let extras: Pick<TableRow, "sheetCells" | "faults"> = {};
   let cell: Attributes = {};
   let column = -1;
   let hasFormula = false;

@@ -13,7 +13,7 @@ import { startOfReplay } from "./recording.ts";
 
 export const EXPORT_FORMAT = 1;
 
-export const CONTENT_WARNING =
+const CONTENT_WARNING =
   "This file holds the run's input, context, earlier conversation, prompts and tool results. The agent's declared secrets and API keys are not in it, but personal or confidential data may be. Read it before you commit or share it.";
 
 /** A run as JSON. Beyond these fields its shape is not public. */

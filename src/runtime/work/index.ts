@@ -24,7 +24,7 @@ export interface WorkOptions extends CallOptions {
 
 /** The options of `tick`. */
 export interface TickOptions extends WorkOptions {
-  /** After this long it stops, as for `signal`. Without it, there is no limit. */
+  /** After this long it stops, as for `signal`, and so resolves somewhat later. Without it, there is no limit. */
   forMs?: number;
 }
 

@@ -1,4 +1,4 @@
-// A batch job's runs belong to whoever is working through it, with options that are not stored.
+// A job's runs belong to whoever is working through it, with options that are not stored.
 import { eachRun, type RunRow, type Storage } from "../../core/store.ts";
 import { isJobSpent } from "../../engine/budget.ts";
 

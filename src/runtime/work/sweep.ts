@@ -17,12 +17,12 @@ const CLAIM_GRACE_MS = 2000;
 const RETRIES_AT_ONCE = 4;
 
 /** One kind of run of one agent, and how far through them the sweep has come. */
-interface Round {
+interface Scan {
   query: Omit<RunQuery, "limit">;
   wants(row: RunRow): boolean | Promise<boolean>;
   after?: number;
-  /** The first time round is not spread over time. */
-  wentRound?: true;
+  /** Until then it reads page after page. Afterwards it reads one at each look, unless it finds work. */
+  hasReachedEnd?: true;
 }
 
 /** Sweeps until the worker stops or the runtime closes. A store that fails is reported, and tried again. */
@@ -79,22 +79,22 @@ class Sweep {
   hasFound = false;
   readonly #host: Host;
   readonly #worker: Worker;
-  readonly #rounds: Round[];
+  readonly #scans: Scan[];
   #retries = 0;
 
   constructor(host: Host, worker: Worker) {
     this.#host = host;
     this.#worker = worker;
-    this.#rounds = [...worker.agents.keys()].flatMap((agent): Round[] => {
+    this.#scans = [...worker.agents.keys()].flatMap((agent): Scan[] => {
       const unended = { agent, parent: null, ended: false };
-      const stirring: Round[] = [
+      const unlessClustered: Scan[] = [
         { query: { ...unended, status: "running" }, wants: (row) => this.#isOrphan(row) },
         { query: { agent, parent: null, unread: true }, wants: isPaused },
         { query: { agent, parent: null, waking: true }, wants: ({ wakeAt }) => (wakeAt as number) <= Date.now() },
       ];
       return [
-        // A cluster's workers look for those themselves.
-        ...(host.cluster ? [] : stirring),
+        // A cluster's workers look for these themselves.
+        ...(host.cluster ? [] : unlessClustered),
         { query: { ...unended, status: "failed" }, wants: (row) => this.#isWorthRetrying(row) },
         { query: { agent, parent: null, unclaimed: true }, wants: (row) => this.#isNext(row) },
       ];
@@ -103,39 +103,39 @@ class Sweep {
 
   restart(): void {
     this.hasFound = false;
-    for (const round of this.#rounds) Object.assign(round, { after: undefined, wentRound: undefined });
+    for (const scan of this.#scans) Object.assign(scan, { after: undefined, hasReachedEnd: undefined });
   }
 
-  /** Reads one page of each round. Resolves to whether to go on at once. */
+  /** Reads one page of each scan. Resolves to whether to go on at once. */
   async look(): Promise<boolean> {
     let hasMore = false;
-    for (const round of [...this.#rounds]) {
+    for (const scan of [...this.#scans]) {
       if (!this.#worker.hasRoom) return false;
-      hasMore = (await this.#page(round)) || hasMore;
-      // The round that filled the room goes to the back, so that a long one cannot keep the others out.
-      this.#rounds.push(this.#rounds.shift() as Round);
+      hasMore = (await this.#page(scan)) || hasMore;
+      // The scan that filled the room goes to the back, so that a long one cannot keep the others out.
+      this.#scans.push(this.#scans.shift() as Scan);
     }
     return hasMore;
   }
 
-  async #page(round: Round): Promise<boolean> {
-    const rows = await this.#host.storage.list({ ...round.query, after: round.after, limit: PAGE });
+  async #page(scan: Scan): Promise<boolean> {
+    const rows = await this.#host.storage.list({ ...scan.query, after: scan.after, limit: PAGE });
     let took = false;
     for (const row of rows) {
       if (!this.#worker.hasRoom) return false;
       // Deadlines come earliest first, so their one page is always the right one.
-      if (!round.query.waking) round.after = row.no;
+      if (!scan.query.waking) scan.after = row.no;
       // On a cluster, no claim shows whether the process that feeds a job is alive.
       if (row.job !== null && this.#host.cluster) continue;
-      if (this.#worker.passesOver(row) || !(await round.wants(row))) continue;
+      if (this.#worker.passesOver(row) || !(await scan.wants(row))) continue;
       if (await isScored(this.#host.storage, row)) continue;
       this.#take(row);
       took = true;
       this.hasFound = true;
     }
-    if (rows.length === PAGE && !round.query.waking) return took || !round.wentRound;
-    round.after = undefined;
-    round.wentRound = true;
+    if (rows.length === PAGE && !scan.query.waking) return took || !scan.hasReachedEnd;
+    scan.after = undefined;
+    scan.hasReachedEnd = true;
     return false;
   }
 
@@ -156,21 +156,21 @@ class Sweep {
     // A job's budget can be raised without a word to its runs.
     if (reason?.code === "budget_exceeded" && reason.detail?.of !== "job") return false;
     if (isRetry(row) && (this.#retries >= RETRIES_AT_ONCE || !this.#worker.hasRested(row))) return false;
-    return this.#isLeft(row);
+    return this.#isAbandoned(row);
   }
 
   async #isNext(row: RunRow): Promise<boolean> {
     if (!(await this.#worker.jobs.isLeft(row, 0)) || (await blockerOf(this.#host.storage, row))) return false;
-    return this.#isLeft(row, row.createdAt + CLAIM_GRACE_MS);
+    return this.#isAbandoned(row, row.createdAt + CLAIM_GRACE_MS);
   }
 
   /** Whether the process that stored the run, or that works on its job, has had its time to go on with it. */
-  async #isLeft(row: RunRow, from = 0): Promise<boolean> {
+  async #isAbandoned(row: RunRow, from = 0): Promise<boolean> {
     const { jobs } = this.#worker;
     if (!(await jobs.isLeft(row, 0))) return false;
-    const isLeft = Date.now() >= from && (await jobs.isLeft(row));
-    this.hasFound ||= !isLeft;
-    return isLeft;
+    const isAbandoned = Date.now() >= from && (await jobs.isLeft(row));
+    this.hasFound ||= !isAbandoned;
+    return isAbandoned;
   }
 }
 

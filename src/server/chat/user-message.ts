@@ -17,9 +17,9 @@ export type Intent = "send" | "edit" | "regenerate";
 export async function launchFor(chat: Chat, message: UserMessage, intent: Intent): Promise<Launched> {
   const { host } = chat.service;
   // Each message has to see the run of the one before.
-  const turn = host.nextTurn(`chat\0${chat.scope}\0${chat.thread}`);
+  const place = host.joinQueue(`chat\0${chat.scope}\0${chat.thread}`);
   try {
-    await turn.come;
+    await place.ready;
     const id = `${chat.thread}:${message.chatMessage.id}`;
     const [latest, known] = [await latestRun(chat), await runAnswering(chat, message.chatMessage.id, id)];
     if (!known) {
@@ -33,7 +33,7 @@ export async function launchFor(chat: Chat, message: UserMessage, intent: Intent
     const replaces = known.started.replaces ?? known.row.no;
     return await start(chat, message, { id: `${id}:${randomId(8)}`, replaces, earlierWrites });
   } finally {
-    turn.pass();
+    place.leave();
   }
 }
 
