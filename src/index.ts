@@ -52,7 +52,6 @@ export { tune } from "./evaluation/tune.ts";
 export type { TuneOptions, Tuning } from "./evaluation/tune-options.ts";
 export { type RedisSink, type RedisSinkOptions, redisSink } from "./jobs/redis/sink.ts";
 export { type RedisSource, type RedisSourceOptions, redisSource } from "./jobs/redis/source.ts";
-export type { RedoOptions } from "./jobs/redo.ts";
 export type { JobOptions } from "./jobs/run-all.ts";
 export type { Row } from "./jobs/schedule.ts";
 export { type LocalModelOptions, localModel } from "./models/local/index.ts";
@@ -67,7 +66,7 @@ export type { Plan, PlanAction, PlanOptions, PlanStep } from "./runtime/planning
 export type { Difference } from "./runtime/recorded/differences.ts";
 export type { ReplayReport } from "./runtime/recorded/replay.ts";
 export type { EventOptions, ResumeOptions, RunOptions, StreamOptions } from "./runtime/run-options.ts";
-export type { TickOptions, TickReport, WorkOptions } from "./runtime/work/index.ts";
+export type { TickReport } from "./runtime/work/index.ts";
 export { memory } from "./stores/memory.ts";
 export { type PostgresOptions, postgres } from "./stores/postgres/index.ts";
 export { type SqliteOptions, sqlite } from "./stores/sqlite/index.ts";

@@ -4,18 +4,19 @@ import type { Definition } from "../agents/definition.ts";
 import { type Fields, partRead } from "../agents/fields-read.ts";
 import { resultOf } from "../agents/result.ts";
 import { TreadleError } from "../core/errors.ts";
-import { fingerprint } from "../core/ids.ts";
-import type { Json } from "../core/json.ts";
+import { canonical, type Json } from "../core/json.ts";
 import type { Result } from "../core/result.ts";
 import { eachRun } from "../core/store.ts";
 import { idOfFirstTry } from "../jobs/identity.ts";
 import { isScored } from "../runtime/evaluation-jobs.ts";
 import type { Host } from "../runtime/host.ts";
 import { currentJob, latestEvaluationName } from "../runtime/job-names.ts";
+import { hasRuns } from "../runtime/job-values.ts";
 import type { Labeller } from "./labels.ts";
 import type { Evaluation, ScoredRow } from "./options.ts";
 import type { Scorer } from "./scorer.ts";
 import { differenceOf } from "./scores.ts";
+import { grouped } from "./seeded.ts";
 
 type Earlier<Output = unknown> = { input: Json; result: Result<Output> };
 
@@ -49,7 +50,7 @@ async function jobMeantBy(host: Host, scope: string, name: string): Promise<stri
   const { storage } = host;
   if (await isScored(storage, { scope, job: name })) return name;
   const job = await currentJob(host, scope, name);
-  if ((await storage.list({ scope, job, limit: 1 })).length > 0) return job;
+  if (await hasRuns(storage, scope, job)) return job;
   return String((await storage.value(latestEvaluationName(scope, name))) ?? job);
 }
 
@@ -81,13 +82,9 @@ function partnersOf<Output>(
   const partners = new Map<object, Result<Output>>();
   const free = new Set(earlier);
   for (const compared of fields ? [undefined, fields] : [undefined]) {
-    const byInput = new Map<string, Earlier<Output>[]>();
-    for (const each of free) {
-      const key = fingerprint(partRead(each.input, compared));
-      if (!byInput.get(key)?.push(each)) byInput.set(key, [each]);
-    }
+    const byInput = grouped([...free], ({ input }) => partRead(input, compared));
     for (const row of rows) {
-      const partner = partners.has(row) ? undefined : byInput.get(fingerprint(partRead(row.input, compared)))?.shift();
+      const partner = partners.has(row) ? undefined : byInput.get(canonical(partRead(row.input, compared)))?.shift();
       if (!partner) continue;
       partners.set(row, partner.result);
       free.delete(partner);

@@ -8,13 +8,12 @@ import { hostOf } from "../api/runtime.ts";
 import { TreadleError } from "../core/errors.ts";
 import { invalidOption } from "../core/options.ts";
 import { addUsage, noUsage } from "../core/usage.ts";
-import type { Records } from "../jobs/run-all.ts";
+import { isIterable, type Records } from "../jobs/run-all.ts";
 import { latestEvaluationName } from "../runtime/job-names.ts";
 import { resolveAgent } from "../runtime/runs.ts";
 import { earlierResults, gainOver } from "./comparison.ts";
 import { type Example, labellerFor } from "./labels.ts";
-import type { EvalOptions, Evaluation, ScoredRow } from "./options.ts";
-import { evalRules } from "./options.ts";
+import { type EvalOptions, type Evaluation, evalRules, type ScoredRow } from "./options.ts";
 import { graderFor, type Scorer } from "./scorer.ts";
 import { estimateOf } from "./scores.ts";
 import { storeScores } from "./stored-scores.ts";
@@ -78,11 +77,7 @@ export async function evaluationOf<Item, Output>(
 }
 
 export async function collect<Item>(records: Records<Item>): Promise<Item[]> {
-  if (
-    typeof records !== "object" ||
-    records === null ||
-    !(Symbol.iterator in records || Symbol.asyncIterator in records)
-  )
+  if (!isIterable(records))
     throw invalidOption("The labelled records must be an array, an iterable or an async iterable.");
   const all: Item[] = [];
   for await (const record of records) {

@@ -45,7 +45,7 @@ export async function* reviewedRecords(agent: Agent, options: ReviewedOptions = 
     if (reviews.size === 0) continue;
     const log = await host.engine.read(row);
     const { input } = log.started;
-    const calls = labelsOf(reviews, callsOf(log.result()));
+    const calls = labelsOf(reviews, callsInTrace(log.result()));
     yield { ...(isObject(input) ? input : { input }), expected: { run: row.id, calls } };
   }
 }
@@ -105,7 +105,7 @@ export function matchesReviews({ expected, result }: { expected: Json | undefine
   const labels = given as unknown as LabelledCall[];
   const due = labels.filter(({ decision }) => decision !== "deny");
   const faults: string[] = [];
-  for (const { name, args, status } of callsOf(result)) {
+  for (const { name, args, status } of callsInTrace(result)) {
     if (!labels.some(({ tool }) => tool === name)) continue;
     const text = textOf({ tool: name, args });
     const denied = labels.find((label) => label.decision === "deny" && textOf(label) === text);
@@ -122,7 +122,7 @@ export function matchesReviews({ expected, result }: { expected: Json | undefine
   return faults.length === 0 ? { score: true } : { score: false, feedback: faults.join("\n") };
 }
 
-function callsOf({ trace }: Pick<Result, "trace">): TraceCall[] {
+function callsInTrace({ trace }: Pick<Result, "trace">): TraceCall[] {
   return trace.flatMap(({ calls }) => calls);
 }
 

@@ -44,7 +44,7 @@ function studentOf(values: readonly number[]): Estimate {
   return { score, interval: [score - half, score + half] };
 }
 
-function meanOf(values: readonly number[]): number {
+export function meanOf(values: readonly number[]): number {
   return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 

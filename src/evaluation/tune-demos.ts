@@ -11,6 +11,7 @@ import type { Tools } from "../tools/tools.ts";
 import { evaluationOf } from "./evaluate.ts";
 import type { Evaluation, ScoredRow } from "./options.ts";
 import { answerFormsOf } from "./scorer.ts";
+import { meanOf } from "./scores.ts";
 import { grouped, interleaved, shuffled } from "./seeded.ts";
 import type { Split } from "./split.ts";
 import { commonOf, type TuneOptions, type Tuning } from "./tune-options.ts";
@@ -65,7 +66,7 @@ export async function tuneDemos<Item, Output>(
         others.map(({ record }) => record),
         demos,
       ));
-    const gain = tried ? tried.score - others.reduce((sum, row) => sum + row.score, 0) / others.length : 0;
+    const gain = tried ? tried.score - meanOf(others.map((row) => row.score)) : 0;
     if (!best || gain > best.gain) best = { demos, gain };
   }
 

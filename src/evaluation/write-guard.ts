@@ -128,6 +128,7 @@ export async function runGuarded<Item, Output>(
   });
   try {
     for await (const { input: _, ...result } of rows) {
+      host.checkOpen();
       if (isOfFirstRelease) for (const tool of blockedByWording(result)) blocked.add(tool);
       if (blocked.size > 0) break;
       if (result.status === "failed" && result.resumable && result.reason.code !== "budget_exceeded")
@@ -142,6 +143,8 @@ export async function runGuarded<Item, Output>(
     if (blocked.size > 0) await currentJob(host, scope, name, true);
   }
   signal?.throwIfAborted();
+  // A runtime that closes ends its jobs early, and without an error.
+  host.checkOpen();
   if (blocked.size > 0) throw notAllowed(blocked);
   if (stop.reason) throw new TreadleError(stop.reason.code, `The evaluation stopped: ${stop.reason.message}`);
   return currentJob(host, scope, name);
@@ -162,7 +165,7 @@ function identityOf(member: ResolvedAgent): string {
   const models = member.models.map(({ connection: { model }, sampling }) => [model.name, model.rateLimitKey, sampling]);
   const tools = toolsOf(member).map((tool) => [shapeOf(tool).spec, settingsOf(tool)]);
   const { model: _model, tools: _tools, resources: _resources, ...options } = definition.options;
-  const plain = { ...options, input: jsonOf(definition.input), output: undefined };
+  const plain = { ...options, input: jsonOf(definition.input), output: undefined, escalateTo: undefined };
   return JSON.stringify([version, models, tools, plain], (name, value) => {
     if (name === "guards" && Array.isArray(value))
       return value.map((guard) => [guard.before, guard.after, settingsOf(guard)]);

@@ -3,6 +3,7 @@ import { TreadleError } from "../core/errors.ts";
 import { eachRun } from "../core/store.ts";
 import type { Host } from "../runtime/host.ts";
 import { currentJob } from "../runtime/job-names.ts";
+import { hasRuns } from "../runtime/job-values.ts";
 import type { ScopeOptions } from "../runtime/run-options.ts";
 import { cancelRun } from "../runtime/runs.ts";
 import { cancelBatches } from "./batch/providers.ts";
@@ -15,8 +16,7 @@ export async function cancelJob(
   { scope = "", ...call }: CallOptions & ScopeOptions,
 ): Promise<number> {
   const job = await currentJob(host, scope, name);
-  if ((await host.storage.list({ scope, job, limit: 1 })).length === 0)
-    throw new TreadleError("run_not_found", `There is no job "${name}".`);
+  if (!(await hasRuns(host.storage, scope, job))) throw new TreadleError("run_not_found", `There is no job "${name}".`);
   // The batches go first, since they cost money for as long as they run.
   await cancelBatches(host, await host.resolver.resolve(agent, call), { scope, job });
   let count = 0;

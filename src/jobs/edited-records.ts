@@ -1,10 +1,11 @@
 // A run's id comes from its whole record. A record that was edited where the agent does not read finds its run here.
 import { type Fields, partRead } from "../agents/fields-read.ts";
 import { fingerprint } from "../core/ids.ts";
-import type { Json, JsonObject } from "../core/json.ts";
-import { eachRun, type RunRow } from "../core/store.ts";
+import { canonical, type Json, type JsonObject, toJson } from "../core/json.ts";
+import { eachRun, type RunRow, type Storage } from "../core/store.ts";
 import type { Engine } from "../engine/engine.ts";
-import { idOfFirstTry, type RunSet } from "./identity.ts";
+import { jobReadsName } from "../runtime/job-values.ts";
+import { idOfFirstTry, type JobName, type RunSet } from "./identity.ts";
 
 /** All of a record that a run can depend on, as it is stored. */
 export interface RecordContent {
@@ -14,27 +15,45 @@ export interface RecordContent {
   context: JsonObject | undefined;
 }
 
-interface Setup {
-  scope: string;
-  job: string;
-  agent: string;
+/** The parts of a record that reach a run. */
+interface Reads {
   fields: Fields;
   /** Whether the context is made from the record, and so is a way for the agent to read it. */
   hasOwnContext: boolean;
+}
+
+/**
+ * Adds what this pass reads to what the job's earlier passes read, and resolves to the sum. A stored answer may quote a field
+ * that the agent has since stopped reading, and must not go to a record that differs there.
+ */
+export async function partsEverRead(storage: Storage, { scope, job }: JobName, now: Reads): Promise<Reads> {
+  const name = jobReadsName(scope, job);
+  const stored = (await storage.value(name)) as Reads | undefined;
+  const before = stored ?? now;
+  const all = {
+    fields: before.fields && now.fields && [...new Set([...before.fields, ...now.fields])],
+    hasOwnContext: before.hasOwnContext || now.hasOwnContext,
+  };
+  if (!stored || canonical(all) !== canonical(stored)) await storage.commit({ set: [[name, toJson(all)]] });
+  return all;
+}
+
+interface Setup extends JobName, Reads {
+  agent: string;
   /** The number of the job's newest run before this pass. */
   newest: number | undefined;
 }
 
 export class EditedRecords {
   readonly #engine: Engine;
-  readonly #met: RunSet;
+  readonly #seen: RunSet;
   readonly #setup: Setup;
   /** Run numbers by signature, the oldest last. */
-  #unmet: Promise<Map<string, number[]>> | undefined;
+  #unseen: Promise<Map<string, number[]>> | undefined;
 
-  constructor(engine: Engine, met: RunSet, setup: Setup) {
+  constructor(engine: Engine, seen: RunSet, setup: Setup) {
     this.#engine = engine;
-    this.#met = met;
+    this.#seen = seen;
     this.#setup = setup;
   }
 
@@ -49,28 +68,28 @@ export class EditedRecords {
 
   /** Takes the oldest such run that no record of this pass has taken, and resolves to its id. */
   async take(record: RecordContent): Promise<string | undefined> {
-    this.#unmet ??= this.#index();
-    const unmet = await this.#unmet;
+    this.#unseen ??= this.#index();
+    const unseen = await this.#unseen;
     for (const signature of this.#signaturesOf(record)) {
-      const candidates = unmet.get(signature) ?? [];
+      const candidates = unseen.get(signature) ?? [];
       for (let no = candidates.pop(); no !== undefined; no = candidates.pop()) {
-        const row = this.#met.add(no) && (await this.#engine.storage.find(no));
+        const row = this.#seen.add(no) && (await this.#engine.storage.find(no));
         if (row) return row.id;
       }
     }
     return undefined;
   }
 
-  /** Made when a record first has no run under its id. A job that is only resumed has met nearly all its runs by then. */
+  /** Made when a record first has no run under its id. A job that is only resumed has seen nearly all its runs by then. */
   async #index(): Promise<Map<string, number[]>> {
     const { scope, job, agent, newest = 0 } = this.#setup;
-    const unmet = new Map<string, number[]>();
+    const unseen = new Map<string, number[]>();
     for await (const row of eachRun(this.#engine.storage, { scope, job, before: newest + 1, newestFirst: true })) {
-      if (this.#met.has(row.no) || row.agent !== agent || !hasContentId(row)) continue;
+      if (this.#seen.has(row.no) || row.agent !== agent || !hasContentId(row)) continue;
       const signature = await this.#signatureOfRun(row);
-      if (!unmet.get(signature)?.push(row.no)) unmet.set(signature, [row.no]);
+      if (!unseen.get(signature)?.push(row.no)) unseen.set(signature, [row.no]);
     }
-    return unmet;
+    return unseen;
   }
 
   async #signatureOfRun(row: RunRow): Promise<string> {

@@ -2,7 +2,7 @@
 import { fingerprint } from "../core/ids.ts";
 import type { Log } from "../engine/log.ts";
 import type { Host } from "../runtime/host.ts";
-import { idOfFirstTry, idOfTry, tryOf } from "./identity.ts";
+import { idOfTry, tryOf } from "./identity.ts";
 import { type Range, type Sample, sampleOf, totalOf } from "./sampling.ts";
 
 export interface JobEstimate {
@@ -55,7 +55,7 @@ type Use = Pick<Log, "usage"> & { activeMs: number };
 async function triesOf(host: Host, scope: string, id: string): Promise<Use[]> {
   const uses: Use[] = [];
   for (let attempt = tryOf(id); attempt > 0; attempt--) {
-    const row = await host.find(idOfTry(idOfFirstTry(id), attempt), scope);
+    const row = await host.find(idOfTry(id, attempt), scope);
     if (!row || (uses.length > 0 && row.status !== "failed")) break;
     const log = await host.engine.read(row);
     uses.push({ usage: log.usage, activeMs: log.spend().activeMs });

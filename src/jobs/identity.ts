@@ -4,14 +4,21 @@ import type { Json } from "../core/json.ts";
 import type { Storage } from "../core/store.ts";
 import type { Opened } from "../engine/open.ts";
 
+/** A job as it is stored. */
+export interface JobName {
+  scope: string;
+  job: string;
+}
+
 export function idOfRecord(job: string, own: string | number): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they may not be part of an id
   return `${job}/${String(own).replace(/[%/#!~\x00-\x1f]/g, (character) => `%${character.charCodeAt(0).toString(16).padStart(2, "0")}`)}`;
 }
 
 export const idOfContent = (job: string, input: Json): string => `${job}/${fingerprint(input).slice(0, 20)}`;
-export const idOfTry = (id: string, attempt: number): string => (attempt === 1 ? id : `${id}!${attempt}`);
 export const idOfFirstTry = (id: string): string => id.replace(/!\d+$/, "");
+/** `id` is that of any try of the same record. */
+export const idOfTry = (id: string, attempt: number): string => idOfFirstTry(id) + (attempt === 1 ? "" : `!${attempt}`);
 export const tryOf = (id: string): number => Number(/!(\d+)$/.exec(id)?.[1] ?? 1);
 
 /** Its number, if the job has a run. */
@@ -21,22 +28,22 @@ export async function newestRunOf(storage: Storage, scope: string, job: string):
 
 /**
  * Names records by their content and by how many equal ones came before. The count is in the store: the nth equal record
- * is the first whose run this pass has not met yet.
+ * is the first whose run this pass has not seen yet.
  */
 export class ContentIds {
   readonly #storage: Storage;
   readonly #scope: string;
   readonly #job: string;
-  readonly #met: RunSet;
+  readonly #seen: RunSet;
 
-  constructor(storage: Storage, scope: string, job: string, met: RunSet) {
-    this.#met = met;
+  constructor(storage: Storage, scope: string, job: string, seen: RunSet) {
+    this.#seen = seen;
     this.#storage = storage;
     this.#scope = scope;
     this.#job = job;
   }
 
-  /** Before a new run is admitted, `takeOther` may name a stored one for the record, which it has counted as met. */
+  /** Before a new run is admitted, `takeOther` may name a stored one for the record, which it has counted as seen. */
   async open<Run extends Opened>(
     input: Json,
     open: (id: string) => Promise<Run>,
@@ -44,20 +51,20 @@ export class ContentIds {
   ): Promise<Run> {
     const stem = idOfContent(this.#job, input);
     const idOf = (nth: number): string => (nth === 1 ? stem : `${stem}#${nth}`);
-    const isMet = async (nth: number): Promise<boolean> => {
+    const isSeen = async (nth: number): Promise<boolean> => {
       const row = await this.#storage.find({ scope: this.#scope, id: idOf(nth) });
-      return row !== undefined && this.#met.has(row.no);
+      return row !== undefined && this.#seen.has(row.no);
     };
     for (let nth = 1; ; ) {
       const isMissing = takeOther && !(await this.#storage.find({ scope: this.#scope, id: idOf(nth) }));
       const other = isMissing ? await takeOther() : undefined;
       if (other !== undefined) return open(other);
       const opened = await open(idOf(nth));
-      if (this.#met.add(opened.row.no)) return opened;
-      // Those met form an unbroken range from the first, so its end is found by doubling and halving.
+      if (this.#seen.add(opened.row.no)) return opened;
+      // The equal records that have been seen are numbered 1 to n without a gap, so an exponential search finds n.
       let step = 1;
-      for (; await isMet(nth + step); step *= 2) nth += step;
-      for (step >>= 1; step > 0; step >>= 1) if (await isMet(nth + step)) nth += step;
+      for (; await isSeen(nth + step); step *= 2) nth += step;
+      for (step >>= 1; step > 0; step >>= 1) if (await isSeen(nth + step)) nth += step;
       nth++;
     }
   }

@@ -17,15 +17,15 @@ export function wasCancelledAsOrphan(log: Log | undefined): boolean {
   return log.cancellation?.cause === RECORD_MOVED || log.cancellation?.reason === OLD_WORDING;
 }
 
-/** Deals with the leftovers of one pass. It is told of each key's runs in order, as they are admitted. */
+/** Finds the orphans during one pass. It is told of each key's runs in order, as they are admitted. */
 export class OrphanedRuns {
   readonly #engine: Engine;
-  readonly #met: RunSet;
+  readonly #seen: RunSet;
   readonly #blockers = new Map<string, RunRow>();
 
-  constructor(engine: Engine, met: RunSet) {
+  constructor(engine: Engine, seen: RunSet) {
     this.#engine = engine;
-    this.#met = met;
+    this.#seen = seen;
   }
 
   /**
@@ -36,8 +36,8 @@ export class OrphanedRuns {
     if (key === null) return undefined;
     const { storage } = this.#engine;
     for await (const ahead of eachRun(storage, { scope, key, ended: false, before: no, newestFirst: true }, 1)) {
-      // All that is ahead of a run that this pass has met was dealt with then.
-      if (this.#met.has(ahead.no)) break;
+      // All that is ahead of a run that this pass has seen was dealt with then.
+      if (this.#seen.has(ahead.no)) break;
       if (ahead.job !== job || (await storage.isOwned(ahead.no))) continue;
       if ((await storage.read(ahead.no)).some(({ type }) => EFFECTS.includes(type))) this.#blockers.set(key, ahead);
       else if (
@@ -50,6 +50,6 @@ export class OrphanedRuns {
     }
     // One that has turned up meanwhile was only moved.
     const blocker = this.#blockers.get(key);
-    return blocker && !this.#met.has(blocker.no) ? blocker : undefined;
+    return blocker && !this.#seen.has(blocker.no) ? blocker : undefined;
   }
 }

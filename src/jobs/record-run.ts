@@ -8,14 +8,14 @@ import type { Log } from "../engine/log.ts";
 import { openRun, refusal } from "../engine/open.ts";
 import { failedCallsOf, warningFor } from "./failed-calls.ts";
 import { type FoundRun, findRun, isWorthRetrying, type JobRecord, type RunFinder } from "./find-run.ts";
-import { idOfFirstTry, idOfTry, type RunSet } from "./identity.ts";
+import { idOfTry, type RunSet } from "./identity.ts";
 import type { OrphanedRuns } from "./orphaned-runs.ts";
 import type { RecordRun, Row } from "./schedule.ts";
 
 /** What all the records of a job share. */
 export interface JobContext extends RunFinder, Pick<AdvanceOptions, "budget"> {
   /** The runs whose records this pass has read. */
-  met: RunSet;
+  seen: RunSet;
   /** Absent in a job's first pass. */
   orphanedRuns: OrphanedRuns | undefined;
   settle(row: RunRow, options: AdvanceOptions): Promise<Log>;
@@ -33,9 +33,9 @@ export async function recordRunFor(
   const { row, conflict, log } = found;
   if (conflict) {
     const message = `${conflict.message} If the record was edited, retry the failed records, or start the job afresh.`;
-    return finished({ ...refusal(row.id, { ...conflict, message }), input: given });
+    return refusedRecord({ ...refusal(row.id, { ...conflict, message }), input: given });
   }
-  job.met.add(row.no);
+  job.seen.add(row.no);
   const recordRun = new StoredRecordRun(job, binding, found, given);
   if (log?.ended) {
     job.reused(log, found.isEdited === true);
@@ -60,7 +60,7 @@ const withoutRun = new WeakSet<Row>();
 export const hasNoRun = (row: Row): boolean => withoutRun.has(row);
 
 /** For a record that has no run. */
-export function finished(row: Row): RecordRun {
+export function refusedRecord(row: Row): RecordRun {
   withoutRun.add(row);
   return settledAs(row);
 }
@@ -105,7 +105,7 @@ class StoredRecordRun implements RecordRun {
       };
       const log = await this.#job.settle(row, advanceOptions);
       if (!isWorthRetrying(log) || this.#triesUsed++ >= tries) return this.rowOf(log);
-      const id = idOfTry(idOfFirstTry(row.id), ++this.#lastTry);
+      const id = idOfTry(row.id, ++this.#lastTry);
       const { scope, job, key } = row;
       const { input, context } = log.started;
       ({ row } = await openRun(engine, this.#binding, {
@@ -117,7 +117,7 @@ class StoredRecordRun implements RecordRun {
         context,
         budget,
       }));
-      this.#job.met.add(row.no);
+      this.#job.seen.add(row.no);
       this.#run = row;
     }
   }

@@ -10,7 +10,7 @@ import { jobRedosName } from "../runtime/job-values.ts";
 import { writesOf } from "../runtime/stored-calls.ts";
 import { ranAsGiven } from "../tools/pipeline/earlier-writes.ts";
 import { failedCallsOf, failedTools } from "./failed-calls.ts";
-import { idOfFirstTry, idOfRecord, idOfTry, newestRunOf, tryOf } from "./identity.ts";
+import { idOfFirstTry, idOfRecord, idOfTry, type JobName, newestRunOf, tryOf } from "./identity.ts";
 import { wasCancelledAsOrphan } from "./orphaned-runs.ts";
 
 export const ENDINGS = ["completed", "stopped", "failed", "cancelled"] as const;
@@ -30,7 +30,7 @@ export interface RedoOptions {
   id?: OneOrMore<string | number>;
 }
 
-/** What a redo has yet to do. It counts stored runs, and so also those whose records the pass will not meet. */
+/** What a redo has yet to do. It counts stored runs, and so also those whose records the pass will not reach. */
 export interface RedoPlan {
   records: number;
   /** The writes that their runs made, which the new runs may make again. */
@@ -59,11 +59,6 @@ const rules: Rules<RedoOptions> = {
  */
 type UnderWay = Record<string, { upTo: number; passed?: true }>;
 
-interface JobPlace {
-  scope: string;
-  job: string;
-}
-
 export function checkRedo(redo: RedoOptions): void {
   checkOptions('"redo"', redo, rules);
   if (Object.values(redo).every((value) => value === undefined))
@@ -78,32 +73,32 @@ export class Redo {
   /** Stands for the selection. */
   readonly name: string;
   readonly #engine: Engine;
-  readonly #place: JobPlace;
+  readonly #jobName: JobName;
   readonly #options: RedoOptions;
   readonly #version: string;
   readonly #ids: Set<string>;
   #upTo = 0;
   #resumed = false;
 
-  private constructor(engine: Engine, place: JobPlace, options: RedoOptions, version: string) {
+  private constructor(engine: Engine, jobName: JobName, options: RedoOptions, version: string) {
     const { status, reason, failedTool, changed, id } = options;
-    const { job } = place;
+    const { job } = jobName;
     const idOf = (own: string): string => (own.startsWith(`${job}/`) ? idOfFirstTry(own) : idOfRecord(job, own));
     const ids = listOf(id).map(String).map(idOf);
     const lists = [listOf(status), listOf(reason), listOf(failedTool), ids].map((list) => list.toSorted());
     this.name = fingerprint([lists, changed ? version : null]);
     this.#engine = engine;
-    this.#place = place;
+    this.#jobName = jobName;
     this.#options = options;
     this.#version = version;
     this.#ids = new Set(ids);
   }
 
   /** Stores nothing yet. `version` is the agent's. */
-  static async open(engine: Engine, place: JobPlace, options: RedoOptions, version: string): Promise<Redo> {
+  static async open(engine: Engine, jobName: JobName, options: RedoOptions, version: string): Promise<Redo> {
     const { storage } = engine;
-    const { scope, job } = place;
-    const redo = new Redo(engine, place, options, version);
+    const { scope, job } = jobName;
+    const redo = new Redo(engine, jobName, options, version);
     const newest = await newestRunOf(storage, scope, job);
     if (newest === undefined)
       throw new TreadleError("bad_input", `The job "${job}" has no runs in this store, so there is nothing to redo.`);
@@ -111,7 +106,7 @@ export class Redo {
       if (!(await storage.find({ scope, id })))
         throw new TreadleError("bad_input", `There is no run "${id}" to redo. Give a record's id, or its row's.`);
     }
-    const begun = (await underWay(storage, place))[redo.name];
+    const begun = (await underWay(storage, jobName))[redo.name];
     redo.#upTo = begun?.upTo ?? newest;
     redo.#resumed = begun !== undefined;
     return redo;
@@ -120,10 +115,10 @@ export class Redo {
   async plan(): Promise<RedoPlan> {
     const { storage } = this.#engine;
     const plan = { records: 0, writes: 0, resumed: this.#resumed };
-    for await (const row of eachRun(storage, { ...this.#place, ended: true, before: this.#upTo + 1 })) {
+    for await (const row of eachRun(storage, { ...this.#jobName, ended: true, before: this.#upTo + 1 })) {
       const log = await this.#selected(row);
       const otherTry = (offset: number): Promise<RunRow | undefined> =>
-        storage.find({ scope: row.scope, id: idOfTry(idOfFirstTry(row.id), tryOf(row.id) + offset) });
+        storage.find({ scope: row.scope, id: idOfTry(row.id, tryOf(row.id) + offset) });
       if (!log || (await otherTry(1))) continue;
       // A try that failed early says nothing of what those before it wrote.
       const writes = new Set(await writesOf(this.#engine, log));
@@ -140,8 +135,8 @@ export class Redo {
   /** Must be stored before the first new run is. */
   async begin(): Promise<void> {
     const { storage } = this.#engine;
-    const redos = await underWay(storage, this.#place);
-    if (!redos[this.name]) await store(storage, this.#place, { ...redos, [this.name]: { upTo: this.#upTo } });
+    const redos = await underWay(storage, this.#jobName);
+    if (!redos[this.name]) await store(storage, this.#jobName, { ...redos, [this.name]: { upTo: this.#upTo } });
   }
 
   /** Whether the record whose latest run this is gets a new one. */
@@ -149,7 +144,7 @@ export class Redo {
     return (await this.#selected(row, log)) !== undefined;
   }
 
-  /** The same for a record that is no longer the one that its run had. Nothing but its id can speak of it. */
+  /** The same for a record that was edited since its run. Only its id selects it, since the rest describes the old record. */
   takesEdited(row: RunRow): boolean {
     return row.no <= this.#upTo && this.#ids.has(idOfFirstTry(row.id));
   }
@@ -171,18 +166,25 @@ export class Redo {
 }
 
 /**
- * For the end of a pass that met every record, once its rows are safe. A redo is over when its new runs have ended, and
- * the same selection then starts another.
+ * For the end of a pass that was not stopped, once its rows are safe. A redo is over when each of its records has a new run
+ * and those have ended. The same selection then starts another.
  */
-export async function closeRedos(storage: Storage, place: JobPlace, own: Redo | undefined): Promise<void> {
-  const redos = Object.entries(await underWay(storage, place));
+export async function closeRedos(
+  storage: Storage,
+  jobName: JobName,
+  own: Redo | undefined,
+  limit: number | undefined,
+): Promise<void> {
+  const redos = Object.entries(await underWay(storage, jobName));
   if (redos.length === 0) return;
+  // Records past a limit are still to be redone, without those before it being redone twice.
+  const isOwnThrough = limit === undefined || (await own?.plan())?.records === 0;
   const left: UnderWay = {};
   for (const [name, redo] of redos) {
-    if (name !== own?.name && !redo.passed) left[name] = redo;
-    else if (await hasOpenTry(storage, place, redo.upTo)) left[name] = { ...redo, passed: true };
+    if (!redo.passed && !(name === own?.name && isOwnThrough)) left[name] = redo;
+    else if (await hasOpenTry(storage, jobName, redo.upTo)) left[name] = { ...redo, passed: true };
   }
-  await store(storage, place, left);
+  await store(storage, jobName, left);
 }
 
 export function planText({ records, writes, resumed }: RedoPlan): string {
@@ -192,16 +194,16 @@ export function planText({ records, writes, resumed }: RedoPlan): string {
   return `${start}: ${counted(records, "stored result")} to replace. ${repeats}.`;
 }
 
-async function hasOpenTry(storage: Storage, place: JobPlace, after: number): Promise<boolean> {
-  for await (const { id } of eachRun(storage, { ...place, ended: false, after })) if (tryOf(id) > 1) return true;
+async function hasOpenTry(storage: Storage, jobName: JobName, after: number): Promise<boolean> {
+  for await (const { id } of eachRun(storage, { ...jobName, ended: false, after })) if (tryOf(id) > 1) return true;
   return false;
 }
 
-async function underWay(storage: Storage, { scope, job }: JobPlace): Promise<UnderWay> {
+async function underWay(storage: Storage, { scope, job }: JobName): Promise<UnderWay> {
   return ((await storage.value(jobRedosName(scope, job))) ?? {}) as UnderWay;
 }
 
-function store(storage: Storage, { scope, job }: JobPlace, redos: UnderWay): Promise<boolean> {
+function store(storage: Storage, { scope, job }: JobName, redos: UnderWay): Promise<boolean> {
   return storage.commit({ set: [[jobRedosName(scope, job), Object.keys(redos).length > 0 ? redos : undefined]] });
 }
 

@@ -6,8 +6,9 @@ import { eachRun, type RunRow } from "../core/store.ts";
 import { Semaphore } from "../platform/semaphore.ts";
 import type { Host } from "../runtime/host.ts";
 import { currentJob } from "../runtime/job-names.ts";
+import { hasRuns } from "../runtime/job-values.ts";
 import { type ReplayOptions, type ReplayReport, replayRules, replayRun } from "../runtime/recorded/replay.ts";
-import { idOfFirstTry, idOfTry, tryOf } from "./identity.ts";
+import { idOfTry, tryOf } from "./identity.ts";
 
 /** The options of `replayJob`. */
 export interface ReplayJobOptions extends Omit<ReplayOptions, "id"> {
@@ -40,7 +41,7 @@ export async function* replayJob(
   const { storage } = host;
   const { scope = "", concurrency = 4, limit = Infinity, liveReads, onSkip } = options;
   const original = await currentJob(host, scope, name);
-  if ((await storage.list({ scope, job: original, limit: 1 })).length === 0)
+  if (!(await hasRuns(storage, scope, original)))
     throw new TreadleError("run_not_found", `There is no job "${name}"${scope && ` in the scope "${scope}"`}.`);
   const unfinished = `replay:${fingerprint([scope, original, resolved.definition.name, resolved.version, liveReads])}`;
   const job = ((await storage.value(unfinished)) as string | undefined) ?? `replay-${randomId(8)}`;
@@ -59,7 +60,7 @@ export async function* replayJob(
   try {
     for await (const row of eachRun(storage, { scope, job: original, parent: null })) {
       // A record that was tried again or redone is its latest run.
-      if (await host.find(idOfTry(idOfFirstTry(row.id), tryOf(row.id) + 1), scope)) continue;
+      if (await host.find(idOfTry(row.id, tryOf(row.id) + 1), scope)) continue;
       if (taken++ >= limit) break;
       if (!row.ended || row.status === "cancelled") onSkip?.(row.id);
       else underway.push(replay(row));

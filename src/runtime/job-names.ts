@@ -2,6 +2,7 @@
 import { eachRun } from "../core/store.ts";
 import { jobSpendName } from "../engine/budget.ts";
 import type { Host } from "./host.ts";
+import { hasRuns } from "./job-values.ts";
 import { cancelRun } from "./runs.ts";
 
 const counterOf = (scope: string, name: string): string => `job:${JSON.stringify([scope, name])}`;
@@ -22,7 +23,7 @@ export async function currentJob(host: Host, scope: string, name: string, fresh 
   const job = (await jobsNamed(host, scope, name)).pop() as string;
   if (!fresh) return job;
   const hasSpent = (await storage.value(jobSpendName(scope, job))) !== undefined;
-  if (!hasSpent && (await storage.list({ scope, job, limit: 1 })).length === 0) return job;
+  if (!hasSpent && !(await hasRuns(storage, scope, job))) return job;
   // The old job's unfinished runs would otherwise stand ahead on their keys, and ask a second time for the same write.
   for await (const row of eachRun(storage, { scope, job, ended: false, newestFirst: true })) {
     await cancelRun(host, row, "The job was started afresh.");

@@ -1,4 +1,5 @@
-// What is stored about a job beside its runs. A job may be waiting for input while all its runs are pruned, so what binds it stays.
+// What is stored about a job beside its runs. A job that waits for input may have all its runs pruned and then go on, so its
+// budget, and the mark that it is an evaluation, outlast them.
 
 import type { Storage } from "../core/store.ts";
 import { jobBudgetName, jobSizeName, jobSpendName } from "../engine/budget.ts";
@@ -11,6 +12,9 @@ const prunedName = (scope: string, job: string): string => `pruned:${JSON.string
 /** The value that holds the redos that are under way. */
 export const jobRedosName = (scope: string, job: string): string => `redos:${JSON.stringify([scope, job])}`;
 
+/** The value that says what the job's passes have read of their records. */
+export const jobReadsName = (scope: string, job: string): string => `reads:${JSON.stringify([scope, job])}`;
+
 const ALL = [
   jobSpendName,
   jobSizeName,
@@ -18,6 +22,7 @@ const ALL = [
   jobScoredName,
   jobBlockedName,
   jobRedosName,
+  jobReadsName,
   jobBatchName,
   prunedName,
 ];
@@ -28,8 +33,8 @@ export async function pruneJobValues(storage: Storage, scope: string, job: strin
   // These hold records and labels, which must not outlast the runs.
   await storage.commit({ set: [jobPassName, jobScoresName].map((nameOf) => [nameOf(scope, job), undefined]) });
   const hasBudget = Object.keys((await storage.value(jobBudgetName(scope, job))) ?? {}).length > 0;
-  const isScored = (await storage.value(jobScoredName(scope, job))) === true;
-  if (!hasBudget && !isScored) await forget(storage, scope, job);
+  const isEvaluation = (await storage.value(jobScoredName(scope, job))) === true;
+  if (!hasBudget && !isEvaluation) await forget(storage, scope, job);
   else if (byName || !hasBudget) await storage.commit({ set: [[prunedName(scope, job), true]] });
 }
 
@@ -40,7 +45,7 @@ export async function forgetIfPruned(storage: Storage, scope: string, job: strin
   else await forget(storage, scope, job);
 }
 
-async function hasRuns(storage: Storage, scope: string, job: string): Promise<boolean> {
+export async function hasRuns(storage: Storage, scope: string, job: string): Promise<boolean> {
   return (await storage.list({ scope, job, limit: 1 })).length > 0;
 }
 

@@ -313,3 +313,23 @@ test.each([
   const agent = reactAgent({ model: scriptedModel([{ output: { value: written } }]), output: z.object({ value }) });
   expect((await evaluate(agent, [{ input: "Go.", expected }])).score).toBe(score);
 });
+
+test("an evaluation whose runtime closes gives no score of the rows so far", async () => {
+  const runtime = testRuntime();
+  const many = Array.from({ length: 40 }, (_, n) => ({ question: `${n}`, expected: 2 * n }));
+  const options = { runtime, job: "j", concurrency: 1 };
+  const { agent } = adder();
+  await evaluate(agent, many, options);
+  await expect(evaluate(agent, many, { ...options, onRow: () => void runtime.close() })).rejects.toMatchObject({
+    code: "runtime_closed",
+  });
+});
+
+test("stored runs are reused whatever state the stronger model's object is in", async () => {
+  const strong = scriptedModel(() => ({ output: { sum: 2 } }));
+  const weak = scriptedModel(() => ({ output: { no_answer: "Too hard." } }), { name: "weak" });
+  const { agent } = adder(4, { model: weak, escalateTo: strong });
+  const options = { runtime: testRuntime(), job: "j" };
+  for (const _ of [1, 2]) expect((await evaluate(agent, sums, options)).score).toBe(0.25);
+  expect(strong.requests).toHaveLength(4);
+});

@@ -115,6 +115,14 @@ describe("redo", () => {
     expect(await pass({ redo }, agent, records)).toBe("a2 b2 c2 d2 e2 f2");
   });
 
+  test("that was tried on the first records goes on with the rest, and is over when none is left", async () => {
+    const { pass } = shop();
+    await pass();
+    const redo = { status: "completed" } as const;
+    expect([await pass({ redo, limit: 1 }), await pass({ redo })]).toEqual(["a2", "a2 b2 c2"]);
+    expect([await pass({ redo, limit: 3 }), await pass({ redo, limit: 3 })]).toEqual(["a3 b3 c3", "a4 b4 c4"]);
+  });
+
   test("keeps the earlier answer in the row until the new run has completed", async () => {
     const { state, app, rows, pass } = shop();
     await pass();
@@ -202,6 +210,23 @@ describe("a record is known by what the agent reads", () => {
     expect(await pass(records("xzw"))).toBe("1 2 3");
     expect(await pass(records("xzw"), { redo: { status: "completed" } })).toBe("4 5 6");
     expect(await pass(records("pqr"))).toBe("4 5 6");
+  });
+
+  test.each<[string, object, object?]>([
+    ["a prompt", { prompt: "{text} {name}" }],
+    ["a schema", { input: { text: "string", name: "string" } }],
+    ["the whole record", {}],
+    ["the context", { prompt: "{text}" }, { context: ({ name }: any) => ({ name }) }],
+  ])("a field that an earlier pass read through %s still tells records apart", async (_, before, more) => {
+    let count = 0;
+    const model = scriptedModel(() => String(++count));
+    const app = testRuntime();
+    const pass = async (agent: object, name: string, options = {}) =>
+      (await collect(app.runAll(reactAgent({ model, ...agent }), [{ text: "a", name }], { job: "j", ...options })))[0];
+    await pass(before, "Ann", more);
+    const after = { prompt: "{text}" };
+    expect((await pass(after, "Ann"))?.output).toBe("1");
+    expect((await pass(after, "Bob", { redo: { status: "failed" } }))?.output).toBe("2");
   });
 
   test("a record is tried again once the field that made it invalid is gone", async () => {

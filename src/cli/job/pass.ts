@@ -90,7 +90,7 @@ export async function pass(host: Host, job: Job, interrupted: AbortSignal, redo?
   if (file && isWhole && limit === undefined) await warnOfOrphans(host, job, unfinished);
   if (file) settleOld(flags.out, isWhole);
   // Last of all, so that after a kill while the output is written, the same command redoes nothing twice.
-  if (isWhole) await closeRedos(host.storage, await placeOf(host, job), redo);
+  if (isWhole) await closeRedos(host.storage, await placeOf(host, job), redo, limit);
   return tally;
 }
 

@@ -3,6 +3,7 @@
 // larger budget, makes the same runs first.
 import { canonical } from "../../core/json.ts";
 import type { ScoredRow } from "../options.ts";
+import { meanOf } from "../scores.ts";
 import { interleaved, shuffled } from "../seeded.ts";
 import { type Target, type Texts, targetName, withText } from "./texts.ts";
 
@@ -85,11 +86,11 @@ export async function search<Item>(job: Search<Item>): Promise<Found> {
     if (tried.has(canonical(texts))) return { ...about, outcome: "repeated" };
     tried.add(canonical(texts));
     const first = await scoreOn(`Proposal ${number}, on the records that it was made from`, texts, places);
-    if (meanOf(first.map(([, row]) => row)) <= meanOf(shown)) return { ...about, outcome: "no_better" };
+    if (meanScore(first.map(([, row]) => row)) <= meanScore(shown)) return { ...about, outcome: "no_better" };
     const others = everyPlace.filter((place) => !places.includes(place));
     const rows = inOrder([...first, ...(await scoreOn(`Proposal ${number}, on the other records`, texts, others))]);
     pool.push({ number, texts, rows });
-    return { ...about, outcome: "kept", score: meanOf(rows) };
+    return { ...about, outcome: "kept", score: meanScore(rows) };
   }
 
   // A proposal is asked for only if the budget could pay for all its runs.
@@ -102,7 +103,7 @@ export async function search<Item>(job: Search<Item>): Promise<Found> {
     proposals.push(proposal);
     job.onProposal(proposal);
   }
-  const best = pool.reduce((top, each) => (meanOf(each.rows) > meanOf(top.rows) ? each : top));
+  const best = pool.reduce((top, each) => (meanScore(each.rows) > meanScore(top.rows) ? each : top));
   return { best: best.number === 0 ? undefined : best.texts, proposals, runs };
 }
 
@@ -116,7 +117,7 @@ export function leaders<C extends { rows: readonly { score: number }[] }>(pool: 
     const top = Math.max(...pool.map(scoreOf));
     return pool.filter((each) => scoreOf(each) === top);
   });
-  for (const candidate of pool.toSorted((a, b) => meanOf(a.rows) - meanOf(b.rows))) {
+  for (const candidate of pool.toSorted((a, b) => meanScore(a.rows) - meanScore(b.rows))) {
     const without = fronts.map((front) => front.filter((each) => each !== candidate));
     if (without.every((front) => front.length > 0)) fronts = without;
   }
@@ -146,6 +147,6 @@ function targetFor<Item>(targets: readonly Target[], rows: readonly ScoredRow<It
   return tools.reduce((first, each) => (rankOf(each) < rankOf(first) ? each : first));
 }
 
-function meanOf(rows: readonly { score: number }[]): number {
-  return rows.reduce((sum, { score }) => sum + score, 0) / rows.length;
+function meanScore(rows: readonly { score: number }[]): number {
+  return meanOf(rows.map(({ score }) => score));
 }

@@ -1,4 +1,4 @@
-// Brings the outcomes of one batch home to its runs.
+// Reads the outcomes of one batch, and posts each to its run.
 
 import { isTreadleError } from "../../core/errors.ts";
 import type { BatchOutcome } from "../../core/facts.ts";
@@ -18,7 +18,10 @@ export type Collected =
   | { state: "not_made" | "too_large" };
 
 /** Posting is repeated after a crash, and a run takes each outcome once. */
-export async function post(engine: Engine, outcomes: Iterable<[waitId: string, outcome: BatchOutcome]>): Promise<void> {
+export async function postOutcomes(
+  engine: Engine,
+  outcomes: Iterable<[waitId: string, outcome: BatchOutcome]>,
+): Promise<void> {
   const all = [...outcomes];
   for (let from = 0; from < all.length; from += POSTS_AT_ONCE) {
     const some = all.slice(from, from + POSTS_AT_ONCE);
@@ -26,7 +29,7 @@ export async function post(engine: Engine, outcomes: Iterable<[waitId: string, o
   }
 }
 
-/** `ruledOut` holds the candidates that have turned out to be other batches, and is added to. */
+/** A batch whose id was lost is looked for among the provider's. Those that prove to be others are added to `ruledOut`. */
 export async function collect(
   engine: Engine,
   api: BatchApi,
@@ -74,7 +77,7 @@ async function deliver(
   const flush = (): Promise<void> => {
     const outcomes = ready;
     ready = [];
-    return post(engine, outcomes);
+    return postOutcomes(engine, outcomes);
   };
   await status
     .read((id, outcome) => {

@@ -12,8 +12,9 @@ import { jobBudgetName, jobSpendName } from "../../engine/budget.ts";
 import { askerOf } from "../../engine/inbox.ts";
 import { batchBodyName } from "../../react/turn/batch.ts";
 import type { Host } from "../../runtime/host.ts";
-import { collect, post } from "./collect.ts";
-import type { Batch, JobName, Ledger } from "./ledger.ts";
+import type { JobName } from "../identity.ts";
+import { collect, postOutcomes } from "./collect.ts";
+import type { Batch, Ledger } from "./ledger.ts";
 import { apiFor, cancelAtProvider } from "./providers.ts";
 import { intoBatches, type Pending, withinBudget } from "./waves.ts";
 
@@ -27,7 +28,7 @@ export interface DispatchOptions extends JobName {
 
 interface Watched extends Batch {
   ruledOut: Set<string>;
-  /** A request to make a batch may still be on its way, so that there is none is believed only the second time. */
+  /** Set when the provider first has no such batch. It is looked for once more, since its creation may still be on its way. */
   wasMissed?: boolean;
   isCancelled?: boolean;
   done?: number;
@@ -35,7 +36,7 @@ interface Watched extends Batch {
 
 const BODIES_AT_ONCE = 256;
 
-const isPassing = (error: unknown): boolean =>
+const isTransient = (error: unknown): boolean =>
   isTreadleError(error) && ["unavailable", "rate_limited"].includes(error.code);
 
 export class Dispatcher {
@@ -47,7 +48,8 @@ export class Dispatcher {
   /** The requests that are in those batches, with what is needed to send one again if it was pending in this pass. */
   readonly #sent = new Map<string, Pending | undefined>();
   /** Set once the provider's queue has had no room. Batches then go one at a time, and no larger than this. */
-  #most = Infinity;
+  #maxBatchSize = Infinity;
+  /** Nothing is sent until the next poll. */
   #isThrottled = false;
   #waves = 0;
   readonly counts = { batched: 0, unbatched: 0 };
@@ -74,14 +76,14 @@ export class Dispatcher {
     const all = [...this.pending.values()];
     const isLast = all.length <= stragglers && !this.hasBatchesOut;
     await this.#unbatch(all.filter(({ model }) => !sends || isLast || !models.has(model)));
-    if (this.pending.size === 0 || this.#isThrottled || (this.#most < Infinity && this.hasBatchesOut)) return;
+    if (this.pending.size === 0 || this.#isThrottled || (this.#maxBatchSize < Infinity && this.hasBatchesOut)) return;
 
     const affordable = await this.#affordable();
-    // With nothing out the budget is really spent, which each run finds for itself.
+    // With no batch out the budget really is spent, so the runs are let go, to stop on it themselves.
     if (affordable.length === 0) return this.hasBatchesOut ? undefined : this.#unbatch([...this.pending.values()]);
-    const batches = intoBatches(affordable, (model) => Math.min(this.#most, apiFor(models, model).maxRequests));
+    const batches = intoBatches(affordable, (model) => Math.min(this.#maxBatchSize, apiFor(models, model).maxRequests));
     this.#waves++;
-    for (const items of this.#most < Infinity ? batches.slice(0, 1) : batches)
+    for (const items of this.#maxBatchSize < Infinity ? batches.slice(0, 1) : batches)
       if (!this.#isThrottled) await this.#send(items);
   }
 
@@ -90,7 +92,7 @@ export class Dispatcher {
     const cancelled = await this.#cancelledRuns();
     for (const batch of this.#out) {
       await this.#check(batch, cancelled).catch((error) => {
-        if (!isPassing(error)) throw error;
+        if (!isTransient(error)) throw error;
         this.#notify(`A batch could not be checked, and will be again: ${messageOf(error)}`);
       });
     }
@@ -105,10 +107,11 @@ export class Dispatcher {
     return withinBudget([...this.pending.values()], budget, used);
   }
 
+  /** Lets the runs send these requests themselves, at the normal price. */
   async #unbatch(items: readonly Pending[]): Promise<void> {
     if (items.length === 0) return;
     const ids = items.map(({ id }) => id);
-    await post(
+    await postOutcomes(
       this.#host.engine,
       ids.map((id) => [id, { unbatched: true }]),
     );
@@ -149,7 +152,7 @@ export class Dispatcher {
         return this.#notify(`A batch may not have been made: ${messageOf(error)}`);
       await this.#takeBack(batch);
       if (error.code === "rate_limited") this.#isThrottled = true;
-      else if (error.code === "context_overflow" && batch.count > 1) this.#most = Math.ceil(batch.count / 2);
+      else if (error.code === "context_overflow" && batch.count > 1) this.#maxBatchSize = Math.ceil(batch.count / 2);
       else throw error;
       return this.#notify(`The provider took no batch of ${counted(batch.count, "request")} for now: ${error.message}`);
     }
@@ -174,7 +177,7 @@ export class Dispatcher {
       }
     }
     // A run that has had its outcome ignores this one.
-    await post(
+    await postOutcomes(
       this.#host.engine,
       gone.map((id) => [id, { failed: "the request was withdrawn" }]),
     );
@@ -183,6 +186,7 @@ export class Dispatcher {
     return items;
   }
 
+  /** For a batch that the provider does not have: its requests are pending again. */
   async #takeBack(batch: Watched): Promise<void> {
     await this.#ledger.remove(batch, false);
     this.#out.delete(batch);
@@ -230,7 +234,7 @@ export class Dispatcher {
       onEnded(batch.items);
     } else if (outcome.state === "too_large") {
       await this.#takeBack(batch);
-      this.#most = Math.ceil(batch.count / 2);
+      this.#maxBatchSize = Math.ceil(batch.count / 2);
       this.#isThrottled = batch.count === 1;
       this.#notify(
         `The provider's queue has no room for ${counted(batch.count, "request")}, so smaller batches go one at a time.`,

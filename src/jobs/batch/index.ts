@@ -12,9 +12,10 @@ import { within } from "../../platform/timers.ts";
 import { Wakeup } from "../../platform/wakeup.ts";
 import { jobBatchName } from "../../react/turn/batch.ts";
 import type { Host } from "../../runtime/host.ts";
+import type { JobName } from "../identity.ts";
 import type { RecordRun, Schedule } from "../schedule.ts";
-import { Dispatcher } from "./dispatcher.ts";
-import { batchesOut, type JobName, Ledger } from "./ledger.ts";
+import { Dispatcher, type DispatchOptions } from "./dispatcher.ts";
+import { type Batch, batchesOut, Ledger } from "./ledger.ts";
 import { batchModelsOf } from "./providers.ts";
 
 /** How a job uses a provider's batches. */
@@ -35,6 +36,11 @@ const WINDOW = 50_000;
 /** A wave goes out when no run has done anything for this long. */
 const QUIET_MS = 200;
 
+interface Setup extends Omit<DispatchOptions, "onEnded"> {
+  options: BatchOptions;
+  concurrency: number;
+}
+
 export class BatchedJob {
   readonly #host: Host;
   readonly #name: JobName;
@@ -43,7 +49,7 @@ export class BatchedJob {
   readonly #dispatcher: Dispatcher;
   readonly #slots: Semaphore;
   readonly #wakeup = new Wakeup();
-  /** By the id of each wait that the run has. */
+  /** What wakes a parked record, by the id of each wait that its run has. */
   readonly #parked = new Map<string, () => void>();
   readonly #loop: Promise<void>;
   #active = 0;
@@ -52,22 +58,16 @@ export class BatchedJob {
   #stopped = false;
   #thrown: { error: unknown } | undefined;
 
-  private constructor(
-    host: Host,
-    ledger: Ledger,
-    dispatch: (onEnded: (ids: Iterable<string>) => void) => Dispatcher,
-    name: JobName,
-    options: BatchOptions,
-    concurrency: number,
-  ) {
+  private constructor(host: Host, ledger: Ledger, out: readonly Batch[], { options, concurrency, ...dispatch }: Setup) {
     this.#host = host;
     this.#ledger = ledger;
-    this.#name = name;
+    this.#name = { scope: dispatch.scope, job: dispatch.job };
     this.#options = options;
     this.#slots = new Semaphore(concurrency);
-    this.#dispatcher = dispatch((ids) => {
+    const onEnded = (ids: Iterable<string>): void => {
       for (const id of ids) this.#parked.get(id)?.();
-    });
+    };
+    this.#dispatcher = new Dispatcher(host, ledger, out, { ...dispatch, onEnded });
     this.#loop = this.#watch().catch((error) => {
       this.#thrown = { error };
       this.#stop();
@@ -98,9 +98,7 @@ export class BatchedJob {
       const out = await batchesOut(storage, name);
       if (out.length > 0)
         host.notify({ text: `The job has ${counted(out.length, "batch", "batches")} out from an earlier pass.` });
-      const dispatch = (onEnded: (ids: Iterable<string>) => void): Dispatcher =>
-        new Dispatcher(host, ledger, out, { ...name, models, sends: Boolean(batch), onEnded });
-      return new BatchedJob(host, ledger, dispatch, name, options, concurrency);
+      return new BatchedJob(host, ledger, out, { ...name, models, sends: Boolean(batch), options, concurrency });
     } catch (error) {
       await ledger.close();
       throw error;
@@ -148,7 +146,7 @@ export class BatchedJob {
       this.#host.notify({ text: "Batches are still out. Run the job again, within four weeks, to collect them." });
   }
 
-  /** The log is let go of while the run waits. */
+  /** A run that parks gives back a promise and not its log, so that the log takes no memory during the wait. */
   async #settleOrPark(row: RunRow, options: AdvanceOptions): Promise<Log | { woken: Promise<void> }> {
     return this.#work(async () => {
       if (this.#thrown) throw this.#thrown.error;

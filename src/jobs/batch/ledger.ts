@@ -8,6 +8,7 @@ import { noUsage } from "../../core/usage.ts";
 import type { BatchIntent } from "../../models/batch/service.ts";
 import { memo } from "../../platform/memo.ts";
 import { batchBodyName } from "../../react/turn/batch.ts";
+import type { JobName } from "../identity.ts";
 
 /** This is a stored format. */
 export interface Batch extends BatchIntent {
@@ -21,25 +22,21 @@ export interface Batch extends BatchIntent {
   cost: number;
 }
 
-export interface JobName {
-  scope: string;
-  job: string;
-}
-
 const groupOf = ({ scope, job }: JobName): string => `group:${fingerprint(["batches", scope, job])}`;
 
 export async function batchesOut(storage: Storage, name: JobName): Promise<Batch[]> {
   return (await storage.valuesIn(groupOf(name))).map(([, batch]) => ({ ...(batch as unknown as Batch) }));
 }
 
-export function forgetting(name: JobName, { token, items }: Batch, withBodies: boolean): NonNullable<Change["set"]> {
+/** The change that deletes a batch from the ledger. */
+export function removalOf(name: JobName, { token, items }: Batch, withBodies: boolean): NonNullable<Change["set"]> {
   return [`${groupOf(name)}/${token}`, ...(withBodies ? items.map(batchBodyName) : [])].map((value) => [
     value,
     undefined,
   ]);
 }
 
-/** A process may take its own claims again, so it has to remember them. */
+/** The ledgers that this process holds. A claim does not keep out a second pass in the same process. */
 const held = memo((_: Storage) => new Set<string>());
 
 /**
@@ -86,7 +83,7 @@ export class Ledger {
 
   /** With `answered`, the bodies of its requests go too. A wait that has no body has had its outcome posted. */
   remove(batch: Batch, answered: boolean): Promise<unknown> {
-    return this.#commit(forgetting(this.#name, batch, answered));
+    return this.#commit(removalOf(this.#name, batch, answered));
   }
 
   removeBodies(waitIds: readonly string[]): Promise<unknown> {

@@ -4,21 +4,16 @@ import type { Model } from "../../core/model.ts";
 import { invalidOption } from "../../core/options.ts";
 import { type BatchApi, type BatchService, batchModelName, batchServiceOf } from "../../models/batch/service.ts";
 import type { Host } from "../../runtime/host.ts";
-import { batchesOut, forgetting, type JobName } from "./ledger.ts";
+import type { JobName } from "../identity.ts";
+import { batchesOut, removalOf } from "./ledger.ts";
 
 /** The models of an agent and its children that take batches. */
-export function batchModelsOf(
-  resolved: ResolvedAgent,
-  found = new Map<string, Model>(),
-  seen = new Set<ResolvedAgent>(),
-): Map<string, Model> {
-  seen.add(resolved);
-  for (const {
-    connection: { model },
-  } of resolved.models)
-    if (batchServiceOf(model)) found.set(batchModelName(model), model);
-  for (const child of resolved.children.values()) if (!seen.has(child)) batchModelsOf(child, found, seen);
-  return found;
+export function batchModelsOf(resolved: ResolvedAgent): Map<string, Model> {
+  const agents = new Set([resolved]);
+  // The loop also visits the agents that it adds.
+  for (const { children } of agents) for (const child of children.values()) agents.add(child);
+  const models = [...agents].flatMap((agent) => agent.models.map(({ connection }) => connection.model));
+  return new Map(models.filter((model) => batchServiceOf(model)).map((model) => [batchModelName(model), model]));
 }
 
 export function apiFor(models: ReadonlyMap<string, Model>, name: string): BatchApi {
@@ -49,6 +44,6 @@ export async function cancelBatches({ storage, notify }: Host, resolved: Resolve
           : `The batch ${id} may be this job's or another's, so it was not cancelled.`,
       });
     }
-    await storage.commit({ set: forgetting(name, batch, true) });
+    await storage.commit({ set: removalOf(name, batch, true) });
   }
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TreadleError } from "../../core/errors.ts";
 import { randomId } from "../../core/ids.ts";
 import { loadOptional } from "../../platform/optional.ts";
+import { within } from "../../platform/timers.ts";
 import type { Address } from "./address.ts";
 
 export interface ReconnectOptions {
@@ -56,10 +57,12 @@ export class Connection {
       this.#open ??= this.#connect(redis);
       const open = this.#open;
       try {
-        const reply = await withReplyTimeout(open.ready.then(() => open.client.sendCommand(command.map(String))));
+        const reply = open.ready.then(() => open.client.sendCommand(command.map(String)));
+        // A frozen server or a cut cable does not close the socket.
+        if (!(await within(REPLY_MS, reply))) throw new Error(`no reply in ${REPLY_MS / 1000} s`);
         if (this.#lost) notify?.(`${name} is back.`);
         [this.#reached, this.#lost] = [true, false];
-        return reply as Reply;
+        return (await reply) as Reply;
       } catch (error) {
         const said = messageOf(error);
         if (error instanceof redis.ErrorReply && !NOT_READY.test(said)) throw refused(name, said);
@@ -114,12 +117,4 @@ function refused(name: string, said: string): TreadleError {
       ? " That key is not a stream: choose another name."
       : "";
   return new TreadleError("redis_failed", `${name} answered: ${said.replace(/\.?( script: .*)?$/, "")}.${advice}`);
-}
-
-/** A reply needs a timeout, since a frozen server or a cut cable does not close the socket. */
-function withReplyTimeout<T>(reply: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`no reply in ${REPLY_MS / 1000} s`)), REPLY_MS);
-    reply.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
 }

@@ -1,28 +1,21 @@
 // Runs a job from a consumer group. An entry stays pending until its result has been taken, so the group's pending
 // entries are all that a restart has to see to. Each entry's id names its run, so reading one again runs nothing twice.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Json, JsonSchema } from "../../core/json.ts";
+import type { JsonSchema } from "../../core/json.ts";
 import { hasEnded } from "../../core/result.ts";
-import type { Storage } from "../../core/store.ts";
-import { idOfRecord } from "../identity.ts";
-import { type RecordRun, type Row, type Schedule, schedule } from "../schedule.ts";
+import type { Host } from "../../runtime/host.ts";
+import { type Admission, Unreadable } from "../admission.ts";
+import { idOfRecord, type JobName } from "../identity.ts";
+import { type Row, type Schedule, schedule } from "../schedule.ts";
 import { contentOf, type Entry, isBefore } from "./entry.ts";
 import { Group } from "./group.ts";
 import { Lanes } from "./lanes.ts";
 import type { Stream } from "./source.ts";
 
 /** What a job gives the stream that feeds it. */
-interface StreamJob extends Omit<Schedule<unknown>, "records" | "admit"> {
-  storage: Storage;
-  scope: string;
-  name: string;
+interface StreamJob extends JobName, Admission<unknown>, Omit<Schedule<unknown>, "records" | keyof Admission<unknown>> {
   schema: JsonSchema;
   limit: number | undefined;
-  admit(record: unknown, entry: string): Promise<RecordRun>;
-  unreadable(entry: string, text: string, problem: string): unknown;
-  /** The input that a run was stored with. */
-  inputOf(run: string): Promise<Json | undefined>;
-  notify(text: string): void;
 }
 
 interface Delivery {
@@ -38,12 +31,12 @@ const OUTAGE_PAUSE_MS = 60_000;
 /** A row's id ends in its entry's id, followed by `!N` if it is a retry. */
 const ENTRY_OF_ROW = /(\d+-\d+)(?:!\d+)?$/;
 
-export async function* consume(stream: Stream, job: StreamJob): AsyncGenerator<Row> {
+export async function* consume(host: Host, stream: Stream, job: StreamJob): AsyncGenerator<Row> {
   const stopping = new AbortController();
   const { signal } = stopping;
   const group = new Group(stream.address, stream.group, {
     outageTimeoutMs: stream.outageTimeoutMs,
-    notify: job.notify,
+    notify: (text) => host.notify({ text }),
     signal,
   });
   const lanes = new Lanes();
@@ -52,9 +45,10 @@ export async function* consume(stream: Stream, job: StreamJob): AsyncGenerator<R
   const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
 
   async function deliveryOf(entry: Entry): Promise<Delivery> {
-    const stored = entry.fields === "deleted" ? await job.inputOf(idOfRecord(job.name, entry.id)) : undefined;
-    const content = stored === undefined ? contentOf(entry, job.schema) : { value: stored };
-    const record = "value" in content ? content.value : job.unreadable(entry.id, content.text, content.problem);
+    const id = idOfRecord(job.job, entry.id);
+    const run = entry.fields === "deleted" ? await host.storage.find({ scope: job.scope, id }) : undefined;
+    const content = run ? { value: (await host.engine.readHeader(run)).started.input } : contentOf(entry, job.schema);
+    const record = "value" in content ? content.value : new Unreadable(entry.id, content.text, content.problem);
     return { entry: entry.id, key: job.keyOf(record) ?? entry.id, record };
   }
 
@@ -99,7 +93,7 @@ export async function* consume(stream: Stream, job: StreamJob): AsyncGenerator<R
       const isLastCheck = atEnd && lanes.isIdle;
       if (page && (isLastCheck || Date.now() >= nextCheck)) {
         const began = Date.now();
-        const woken = await lanes.wake((run) => canGoOn(job, run));
+        const woken = await lanes.wake((run) => canGoOn(host, job.scope, run));
         nextCheck = Date.now() + Math.max(POLL_MS, (Date.now() - began) * RECHECK_DELAY_FACTOR);
         if (woken) yield* redeliver(woken, last);
         else if (isLastCheck) return;
@@ -142,7 +136,7 @@ export async function* consume(stream: Stream, job: StreamJob): AsyncGenerator<R
 }
 
 /** Whether anything has changed for a run that was put aside: a decision, a deadline, or work by another process. */
-async function canGoOn({ storage, scope }: StreamJob, id: string): Promise<boolean> {
+async function canGoOn({ storage }: Host, scope: string, id: string): Promise<boolean> {
   const run = await storage.find({ scope, id });
   if (!run || run.ended) return true;
   const [head = run] = run.key === null ? [] : await storage.list({ scope, key: run.key, ended: false, limit: 1 });
