@@ -95,8 +95,8 @@ async function attempt(solver, problem, slot) {
   };
 }
 
-/** Rows with the same tools follow each other in one slot of the server, which then has their prompt's start. */
-async function lanesOf(request) {
+/** The rows of a request that are still to do, in groups that have the same tools. */
+async function groupsOf(request) {
   const [setup, names] = request.split(":");
   const solver = await SETUPS[setup]();
   return (names?.split(",") ?? Object.keys(tasks)).flatMap((task) => {
@@ -105,15 +105,19 @@ async function lanesOf(request) {
       .filter((row) => flags.only?.split(",").includes(String(row)) ?? true)
       .map((row) => ({ key: { model, setup, task, row }, solver, problem: problems[row] }))
       .filter(({ key }) => !done.has(idOf(key)));
-    const groups = Map.groupBy(due, ({ problem }) => problem.tools.map(({ name }) => name).join());
-    return [...groups.values()].flatMap((group) => {
-      const count = Math.ceil(group.length / LANE);
-      return Array.from({ length: count }, (_, lane) => group.filter((_, nth) => nth % count === lane));
-    });
+    return [...Map.groupBy(due, ({ problem }) => problem.tools.map(({ name }) => name).join()).values()];
   });
 }
 
-const lanes = (await Promise.all(wanted.map(lanesOf))).flat().values();
+// The rows of a lane follow each other in one slot of the server, which then has their prompt's start.
+const groups = (await Promise.all(wanted.map(groupsOf))).flat();
+const laneLength = Math.min(LANE, Math.ceil(groups.flat().length / parallel));
+const lanes = groups
+  .flatMap((group) => {
+    const count = Math.ceil(group.length / laneLength);
+    return Array.from({ length: count }, (_, lane) => group.filter((_, nth) => nth % count === lane));
+  })
+  .values();
 async function work(_, slot) {
   for (const lane of lanes) {
     for (const { key, solver, problem } of lane) {

@@ -37,7 +37,7 @@ export interface AdvanceOptions {
   watched?: boolean;
   /** Once it aborts nothing new starts, and when all has settled the claim is released with the run still `running`. */
   yieldSignal?: AbortSignal;
-  /** Once it aborts the run is put down as when the engine closes: requests are dropped, and tools are awaited. */
+  /** Once it aborts the run halts as when the engine closes: requests are dropped, and tools are awaited. */
   stopSignal?: AbortSignal;
 }
 

@@ -4,6 +4,7 @@ import type { Ended, Paused, Stamped } from "../core/facts.ts";
 import type { Actor } from "../core/program.ts";
 import type { Reason } from "../core/reason.ts";
 import type { Release } from "../core/store.ts";
+import { LAST_DATE } from "../platform/timers.ts";
 import type { ChildRuns } from "./children.ts";
 import type { RunIo } from "./io.ts";
 import type { Log } from "./log.ts";
@@ -13,9 +14,6 @@ export const INTERRUPTED: Reason = {
   code: "interrupted",
   message: "The process stopped before the run had finished. Run it again to go on from here.",
 };
-
-/** A later time is no date, and a store may not be able to hold it. */
-const LAST_DATE = 8.64e15;
 
 /** Resolves to false, with the claim kept, if a letter has reached the inbox meanwhile. `unchanged` is the run's last pause, if nothing has happened since. */
 export async function release(

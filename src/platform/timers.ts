@@ -1,6 +1,9 @@
 /** Node runs a timer that is set for longer than this at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+/** A later time is no `Date`, and a store may not be able to hold it. */
+export const LAST_DATE = 8.64e15;
+
 const NOW = Promise.resolve();
 
 /**

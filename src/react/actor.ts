@@ -1,4 +1,5 @@
 import type { Actor, Io } from "../core/program.ts";
+import type { Scrub } from "../core/redact.ts";
 import { textOfObservation } from "../tools/pipeline/calls.ts";
 import { performCall } from "../tools/pipeline/index.ts";
 import type { RunSession } from "../tools/pipeline/session.ts";
@@ -11,7 +12,7 @@ import { shownLength } from "./context/transcript.ts";
 import { readerOf } from "./context/window.ts";
 import { type Command, decide } from "./decide.ts";
 import { escalate } from "./escalate.ts";
-import type { ReactFact } from "./facts.ts";
+import type { ReactFact, StepChoice } from "./facts.ts";
 import { close, pause } from "./limits.ts";
 import { todoList, traceReader } from "./long/built-in-tools.ts";
 import { checkpoint } from "./long/checkpoint.ts";
@@ -58,7 +59,7 @@ async function sessionOf(config: ReactConfig, runSession: RunSession): Promise<R
   const instructions =
     typeof config.instructions === "function" ? await config.instructions(runSession.run.context) : config.instructions;
   const inherited = io.started.origin?.system ?? (await threadSystem(io, io.run));
-  let lead = { parts: -1, step: state.step, text: "" };
+  const systemText = systemTextOf(state, [instructions, ...config.toolInstructions, ...inherited], runSession.scrub);
   const last = lastSessions.get(state);
   const kept = last?.config === config ? last : undefined;
   const session: ReactSession = {
@@ -70,25 +71,7 @@ async function sessionOf(config: ReactConfig, runSession: RunSession): Promise<R
     history: kept?.history.continueWith(io) ?? new History(io),
     transcript: kept?.transcript,
     get systemText() {
-      if (lead.parts !== state.system.length || lead.step !== state.step) {
-        lead = {
-          parts: state.system.length,
-          step: state.step,
-          text: runSession.scrub(
-            [
-              ...new Set([
-                state.step.instructions ?? instructions,
-                ...config.toolInstructions,
-                ...inherited,
-                ...state.system,
-              ]),
-            ]
-              .filter(Boolean)
-              .join("\n\n"),
-          ),
-        };
-      }
-      return lead.text;
+      return systemText();
     },
     isSteered: () => state.steering.length > 0,
     ownToolbox: runSession.toolbox,
@@ -104,6 +87,19 @@ async function sessionOf(config: ReactConfig, runSession: RunSession): Promise<R
   };
   lastSessions.set(state, session);
   return session;
+}
+
+/** Gives a function for the system text, which is made anew only when the step or the prompt's system messages change. */
+function systemTextOf(state: State, [instructions, ...added]: (string | undefined)[], scrub: Scrub): () => string {
+  let made: { messages: number; step: StepChoice; text: string } | undefined;
+  return () => {
+    const { step, system } = state;
+    if (made?.messages !== system.length || made.step !== step) {
+      const parts = new Set([step.instructions ?? instructions, ...added, ...system]);
+      made = { messages: system.length, step, text: scrub([...parts].filter(Boolean).join("\n\n")) };
+    }
+    return made.text;
+  };
 }
 
 function withBuiltins(session: ReactSession, all: Toolbox): Toolbox {

@@ -75,10 +75,10 @@ async function takeTurn(session: ReactSession, readyModel: ReadyModel): Promise<
   for (let overflows = 0; ; ) {
     if (readyModel.traits.tools === false) known.takesNoTools ??= `${readyModel.name} takes no tools.`;
     await switchIfDue(session, readyModel, known.takesNoTools);
-    const draft = await compose(session, readyModel);
-    if (draft === "halted") return;
+    const request = await compose(session, readyModel);
+    if (request === "halted") return;
     try {
-      return await exchange(session, readyModel, draft);
+      return await exchange(session, readyModel, request);
     } catch (error) {
       const code = isTreadleError(error) ? error.code : io.isCancelled ? "cancelled" : "interrupted";
       const reason = { code, message: scrub(messageOf(error)) };
@@ -90,13 +90,13 @@ async function takeTurn(session: ReactSession, readyModel: ReadyModel): Promise<
         );
       }
       withdraw(session, reason);
-      if (dropsReasoning(session, error, draft.transcript.messages)) continue;
-      if (code === "tools_unsupported" && draft.frame.sent.tools.length > 0) known.takesNoTools = reason.message;
-      else if (code === "bad_request" && sendsToolFiles(session, draft))
+      if (dropsReasoning(session, error, request.transcript.messages)) continue;
+      if (code === "tools_unsupported" && request.frame.sent.tools.length > 0) known.takesNoTools = reason.message;
+      else if (code === "bad_request" && sendsToolFiles(session, request))
         io.record({ type: "files_refused", model: readyModel.name });
       else if (code === "context_overflow" && overflows++ < MAX_OVERFLOWS) {
         const window = (error as TreadleError).detail?.contextWindow;
-        io.record({ type: "overflowed", model: readyModel.name, estimate: draft.estimate, window });
+        io.record({ type: "overflowed", model: readyModel.name, estimate: request.estimate, window });
       } else throw error;
     }
   }
@@ -123,9 +123,9 @@ async function switchIfDue(session: ReactSession, readyModel: ReadyModel, refusa
   session.config.notify({ text });
 }
 
-async function exchange(session: ReactSession, readyModel: ReadyModel, draft: ComposedRequest): Promise<void> {
+async function exchange(session: ReactSession, readyModel: ReadyModel, request: ComposedRequest): Promise<void> {
   const { io, state, scrub } = session;
-  const { frame, transcript, estimate } = draft;
+  const { frame, transcript, estimate } = request;
   const { strategy, offer } = frame;
   let turnId = state.asked?.turnId ?? "";
   let filter: DeltaFilter | undefined;
@@ -137,7 +137,7 @@ async function exchange(session: ReactSession, readyModel: ReadyModel, draft: Co
     turnId = `t${state.requests + 1}`;
     filter = undefined;
     partials = undefined;
-    io.record({ type: "asked", turnId, estimate, setup: changedSetup(session, readyModel, draft) });
+    io.record({ type: "asked", turnId, estimate, setup: changedSetup(session, readyModel, request) });
   };
   const onDelta: OnDelta = (delta) => {
     filter ??= strategy.deltas(offer);
@@ -167,7 +167,7 @@ async function exchange(session: ReactSession, readyModel: ReadyModel, draft: Co
     const reason = { code: "small_model", message: "The model turned out to be small, and is asked as such." };
     return io.record({ type: "withdrawn", turnId, reason, charge });
   }
-  io.record(session.config.recordedReply?.(turnId) ?? repliedOf(session, draft, turnId, reply, charge, reading));
+  io.record(session.config.recordedReply?.(turnId) ?? repliedOf(session, request, turnId, reply, charge, reading));
   if (reply.finish === "refusal") {
     const said = scrub(textOf(reply.content).trim());
     const message = `${readyModel.name} declined to answer${said ? `: ${clip(said, 500)}` : "."}`;

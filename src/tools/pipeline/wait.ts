@@ -1,11 +1,10 @@
 // A call whose tool has returned a wait in place of a result.
 import type { Tool } from "../../core/tool.ts";
+import { LAST_DATE } from "../../platform/timers.ts";
 import type { ToolWait } from "../returns.ts";
 import type { CallState, Observation } from "./calls.ts";
 import { askAbout, reasonOf } from "./review.ts";
 import { failure, type ToolSession } from "./session.ts";
-
-const LAST_DATE = 8.64e15;
 
 export function startWaiting(session: ToolSession, call: CallState, tool: Tool, wait: ToolWait): "recorded" {
   const { io, scrub } = session;
