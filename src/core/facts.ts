@@ -40,8 +40,8 @@ export interface Started {
   files?: FilePart[];
   /** Names the memory that the run shares with others, in place of its key's or thread's. */
   memoryKey?: string;
-  /** Writes that a run which this one branches from has already made, as `writesIn` gives them. Making one again needs approval. */
-  earlierWrites?: string[];
+  /** Writes that a run which this one branches from has already made. Making one again needs approval. */
+  earlierWrites?: PastWrite[];
   /** Starts a branch of its thread: the run of this number, and all from there to this one, leave the conversation. */
   replaces?: number;
   /** The earlier runs of its key that it need not wait for while they are parked, by number. */
@@ -55,13 +55,20 @@ export interface Started {
   replay?: Replay;
 }
 
+export interface PastWrite {
+  name: string;
+  args: JsonObject;
+  /** `edited` means that the model asked with these arguments, and a person had it run with others. */
+  outcome: "ran" | "edited" | "denied";
+}
+
 /** The run that a fork or a replay was made from, with all that it read outside its log. The original may be deleted. */
 export interface Origin {
   runId: string;
   /** Places in the history go on being counted under this number. */
   no: number;
-  /** Is set if it had not ended: its number, and how many of its calls were copied. It may yet make more writes. */
-  unended?: { no: number; calls: number };
+  /** Its number, if it had not ended. It may yet make more writes. */
+  unended?: number;
   /** The earlier runs of its thread, newest first. */
   earlier?: { no: number; facts: Fact[] }[];
   /** The system messages of its thread. */
@@ -102,8 +109,8 @@ export interface Forked {
   runId: string;
   turn: number;
   message?: string;
-  /** The writes of each copied turn, for a fork of this fork. Its child runs, which made some of them, are not copied. */
-  writes?: string[][];
+  /** The agent has another model than the original had, so an escalation among the copied facts no longer holds. */
+  otherModel?: true;
 }
 
 /** A process took the run up. */
@@ -226,7 +233,7 @@ export type Cancellation = Omit<Extract<Notification, { type: "cancel_requested"
 
 /** The field by which a fact of any program names writes that neither its run nor that run's children may make again. */
 export interface FinishesWrites {
-  finishedWrites?: string[];
+  finishedWrites?: PastWrite[];
 }
 
 /** The fields by which a fact of any program counts against budgets. */

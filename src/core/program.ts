@@ -1,5 +1,5 @@
 import type { DeltaBody, EventBody } from "./events.ts";
-import type { Ended, Fact, Replay, RunFact, Stamped, Started, Wait } from "./facts.ts";
+import type { Ended, Fact, PastWrite, Replay, RunFact, Stamped, Started, Wait } from "./facts.ts";
 import type { Json } from "./json.ts";
 import type { Reason } from "./reason.ts";
 import type { Result, Work } from "./result.ts";
@@ -56,13 +56,13 @@ export interface Io<State = unknown, Body = { type: string }> {
   readonly started: Started;
   /** Those of the run at the top. */
   readonly memoryKey: string | undefined;
-  readonly earlierWrites: readonly string[] | undefined;
+  readonly earlierWrites: readonly PastWrite[] | undefined;
   readonly replay: Replay | undefined;
   /** The writes that a fact of this run, or of one above it, says are not to be made again. */
-  readonly finishedWrites: readonly string[];
+  readonly finishedWrites: readonly PastWrite[];
   readChild: RunView["readChild"];
-  /** In a fork of a run that had not ended: that run as it is now, and how many of its calls the fork has. */
-  readUnendedOriginal(): Promise<{ view: RunView; calls: number } | undefined>;
+  /** In a fork of a run that had not ended: that run as it is now. */
+  readUnendedOriginal(): Promise<RunView | undefined>;
   /** The input as it was given, if that was in this process. The log holds only its JSON form. */
   readonly given: unknown;
   readonly state: State;

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { codeOf, TreadleError } from "../core/errors.ts";
 import type { DeltaBody, RunEvent } from "../core/events.ts";
-import type { Ended, Fact, Replay, Started, Wait } from "../core/facts.ts";
+import type { Ended, Fact, PastWrite, Replay, Started, Wait } from "../core/facts.ts";
 import { randomId } from "../core/ids.ts";
 import type { Json } from "../core/json.ts";
 import type { Io, Question, RunView } from "../core/program.ts";
@@ -281,7 +281,7 @@ export class RunIo implements Io {
     return this.#top.started.memoryKey;
   }
 
-  get earlierWrites(): readonly string[] | undefined {
+  get earlierWrites(): readonly PastWrite[] | undefined {
     return this.#top.started.earlierWrites;
   }
 
@@ -289,7 +289,7 @@ export class RunIo implements Io {
     return this.#top.started.replay;
   }
 
-  get finishedWrites(): readonly string[] {
+  get finishedWrites(): readonly PastWrite[] {
     const above = this.options.parent?.io.finishedWrites;
     return above?.length ? [...above, ...this.log.finishedWrites] : this.log.finishedWrites;
   }
@@ -300,8 +300,8 @@ export class RunIo implements Io {
 
   async readUnendedOriginal(): ReturnType<Io["readUnendedOriginal"]> {
     const { unended } = this.#top.started.origin ?? {};
-    const row = unended && (await this.engine.storage.find(unended.no));
-    return row && { view: this.engine.view(await this.engine.read(row)), calls: unended.calls };
+    const row = unended === undefined ? undefined : await this.engine.storage.find(unended);
+    return row && this.engine.view(await this.engine.read(row));
   }
 
   valuesIn(group: string): Promise<[string, Json][]> {

@@ -5,6 +5,7 @@ import type {
   Ended,
   Fact,
   FinishesWrites,
+  PastWrite,
   Paused,
   RunFact,
   Spending,
@@ -39,7 +40,7 @@ export class Log {
   /** Made when the run first waits or is signalled. */
   waitState: Waits | undefined;
   readonly #requests = new Map<string, ReviewRequest>();
-  finishedWrites: readonly string[] = [];
+  finishedWrites: readonly PastWrite[] = [];
   length = 0;
   toolCalls = 0;
   /** How many letters have come that a parked child may have to act on. */

@@ -8,7 +8,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
 import { jobRedosName } from "../runtime/job-values.ts";
 import { writesOf } from "../runtime/stored-calls.ts";
-import { ranAsGiven } from "../tools/pipeline/earlier-writes.ts";
+import { distinctWrites } from "../tools/pipeline/earlier-writes.ts";
 import { failedCallsOf, failedTools } from "./failed-calls.ts";
 import { idOfFirstTry, idOfRecord, idOfTry, type JobName, newestRunOf, tryOf } from "./identity.ts";
 import { wasCancelledAsOrphan } from "./orphaned-runs.ts";
@@ -121,13 +121,13 @@ export class Redo {
         storage.find({ scope: row.scope, id: idOfTry(row.id, tryOf(row.id) + offset) });
       if (!log || (await otherTry(1))) continue;
       // A try that failed early says nothing of what those before it wrote.
-      const writes = new Set(await writesOf(this.#engine, log));
+      const writes = [await writesOf(this.#engine, log)];
       for (let back = 1; back < tryOf(row.id); back++) {
         const earlier = await otherTry(-back);
-        for (const id of earlier ? await writesOf(this.#engine, await this.#engine.read(earlier)) : []) writes.add(id);
+        if (earlier) writes.push(await writesOf(this.#engine, await this.#engine.read(earlier)));
       }
       plan.records++;
-      plan.writes += [...writes].filter(ranAsGiven).length;
+      plan.writes += distinctWrites(writes).filter(({ outcome }) => outcome === "ran").length;
     }
     return plan;
   }

@@ -1,4 +1,5 @@
 // The facts of a ReAct run. They are a stored format: see core/facts.ts.
+import type { PastWrite } from "../core/facts.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Message, Part } from "../core/messages.ts";
 import type { Sampling } from "../core/model.ts";
@@ -35,7 +36,7 @@ export type ReactFact =
   /** `stopWhen` has ended the rounds, and the answer is asked for. */
   | { type: "rounds_ended"; feedback: string }
   /** The stronger model takes over. */
-  | { type: "escalated"; reason: Reason; feedback: string; finishedWrites: string[] }
+  | { type: "escalated"; reason: Reason; feedback: string; finishedWrites: PastWrite[] }
   /** The limit was reached, and one last answer is asked for. */
   | { type: "closing"; reason: Reason; feedback: string }
   | { type: "switched"; model: string; protocol: Exclude<Protocol, "native">; why: string }

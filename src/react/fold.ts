@@ -37,6 +37,7 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
       if ("turn" in state.phase) state.phase.turn.overtaken = true;
       state.phase = { name: "starting" };
       state.calls.reads.clear();
+      if (fact.otherModel) state.escalation = undefined;
       if (fact.message !== undefined) state.steering.push(fact.message);
       break;
     case "prompted": {
@@ -188,6 +189,7 @@ function foldBatch(state: State, fact: Extract<RunFact, { type: "wait_started" |
 
 /** The stronger model gets the history, and none of the first one's strikes. */
 function foldEscalation(state: State, reason: Reason): void {
+  if (state.phase.name === "given_up") state.phase.turn.verdict = { kind: "rejected", reason: reason.message };
   const { unreadableInRow, sentBack, objections, roundsSinceApproval, calibration, doubted } = start();
   update(state, { unreadableInRow, sentBack, objections, roundsSinceApproval, calibration, doubted });
   update(state, {

@@ -1,11 +1,13 @@
 // A thread keeps all its runs. One that `replaces` another starts a branch, and the newest branch is the conversation.
 
+import type { PastWrite } from "../core/facts.ts";
+import { canonical } from "../core/json.ts";
 import { eachRun, type RunRow } from "../core/store.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
 import { threadKey } from "../engine/open.ts";
 import type { State } from "../react/state.ts";
-import { denialsIn } from "../tools/pipeline/earlier-writes.ts";
+import { denialsIn, distinctWrites } from "../tools/pipeline/earlier-writes.ts";
 import { writesOf } from "./stored-calls.ts";
 
 /** The runs of the conversation, newest first. */
@@ -34,20 +36,19 @@ export async function runsFrom({ storage }: Engine, { scope, key, no }: RunRow):
 }
 
 /** The writes that a run in place of these would not know of: theirs, and those that they did not know of themselves. */
-export async function writesLeftBehind(engine: Engine, rows: readonly RunRow[]): Promise<string[]> {
-  const ids = new Set<string>();
+export async function writesLeftBehind(engine: Engine, rows: readonly RunRow[]): Promise<PastWrite[]> {
+  const lists: PastWrite[][] = [];
   for (const row of rows) {
     const log = await engine.read(row);
     const calls = log.started.program === "react" ? (log.state as State).turns.flatMap((turn) => turn.calls) : [];
-    for (const id of [...(log.started.earlierWrites ?? []), ...(await writesOf(engine, log)), ...denialsIn(calls)])
-      ids.add(id);
+    lists.push(log.started.earlierWrites ?? [], await writesOf(engine, log), denialsIn(calls));
   }
-  return [...ids];
+  return distinctWrites(lists);
 }
 
 /** The writes of other branches that the run after this one still does not know of. */
-export async function writesStillUnknown(engine: Engine, log: Log): Promise<string[] | undefined> {
+export async function writesStillUnknown(engine: Engine, log: Log): Promise<PastWrite[] | undefined> {
   const { earlierWrites } = log.started;
-  const madeAgain = earlierWrites ? await writesOf(engine, log) : [];
-  return earlierWrites?.filter((id) => !madeAgain.includes(id));
+  const madeAgain = new Set(earlierWrites && (await writesOf(engine, log)).map(canonical));
+  return earlierWrites?.filter((write) => !madeAgain.has(canonical(write)));
 }

@@ -1,4 +1,5 @@
 // The tool calls of stored runs, whatever their program.
+import type { PastWrite } from "../core/facts.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
 import type { CallState } from "../tools/pipeline/calls.ts";
@@ -9,6 +10,6 @@ export function writesOf(
   engine: Engine,
   log: Log,
   calls: readonly CallState[] = callsOf(log).started,
-): Promise<string[]> {
+): Promise<PastWrite[]> {
   return writesIn(engine.view(log), calls);
 }

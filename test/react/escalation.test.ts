@@ -109,3 +109,23 @@ test("a write that ran is not repeated, whatever became of its result, however i
     [1, 1, 1, 1, 2],
   ]);
 });
+
+test("a fork goes on with the stronger model unless it is given another, and asks before it repeats a copied write", async () => {
+  const app = testRuntime();
+  const tools = [spy("book"), spy("look", { effect: "read" })];
+  const weak = scriptedModel([book, { output: { no_answer: "I cannot." } }], { name: "weak" });
+  const answering = (name: string) =>
+    scriptedModel((request) => (resultsIn(request).length < 2 ? call("look") : { output: { n: 1 } }), { name });
+  const agent = reactAgent({ model: weak, escalateTo: answering("strong"), tools, output });
+  await app.run(agent, "go", { id: "r", thread: "t" });
+  expect(JSON.stringify(await app.readThread("t"))).not.toContain("I cannot.");
+
+  const lastModel = async (forked: typeof agent) => (await app.fork(forked, "r", { turn: 4 })).trace.at(-1)?.model;
+  expect([await lastModel(agent), await lastModel(agent.with({ model: answering("other") }))]).toEqual([
+    "strong",
+    "other",
+  ]);
+  const repeating = agent.with({ model: scriptedModel([book], { name: "repeating" }) });
+  expect((await app.fork(repeating, "r", { turn: 2 })).status).toBe("waiting_for_review");
+  expect(tools[0]?.runs).toHaveLength(1);
+});

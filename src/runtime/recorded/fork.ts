@@ -11,6 +11,7 @@ import { Log } from "../../engine/log.ts";
 import { isName } from "../../engine/open.ts";
 import { fold } from "../../react/fold.ts";
 import { type State, start } from "../../react/state.ts";
+import { distinctWrites } from "../../tools/pipeline/earlier-writes.ts";
 import type { Host } from "../host.ts";
 import { type ResumeOptions, resumeRules } from "../run-options.ts";
 import { type Launched, relaunch, resolveAgent } from "../runs.ts";
@@ -66,23 +67,19 @@ async function admitFork(
   const binding: Binding = await bind(resolved, { scope: original.scope, context: facts[0].context });
 
   const log = Log.of(original, facts, engine.setup.readers);
-  const inherited = (facts.findLast(({ type }) => type === "forked") as Stamped<Forked> | undefined)?.writes ?? [];
-  const ran = (log.state as State).turns.map(({ calls }) => calls.filter(({ attempts }) => attempts > 0));
-  const writes: string[][] = [];
-  for (const [index, calls] of ran.entries()) writes.push(inherited[index] ?? (await writesOf(engine, log, calls)));
   const started = await startOfCopy(storage, original, facts[0], kept);
-  started.earlierWrites = [...new Set([...(started.earlierWrites ?? []), ...writes.slice(turn - 1).flat()])];
-  if (!original.ended)
-    (started.origin as Origin).unended = { no: original.no, calls: ran.slice(0, turn - 1).flat().length };
+  started.earlierWrites = distinctWrites([started.earlierWrites ?? [], await writesOf(engine, log)]);
+  if (!original.ended) (started.origin as Origin).unended = original.no;
   started.budget = budget ?? log.budget;
   const forked: Stamped<Forked> = {
     type: "forked",
     at: Date.now(),
     runId: original.id,
     turn,
-    writes: writes.slice(0, turn - 1),
     message: message && binding.scrub(message),
   };
+  const [first] = (log.state as State).turns;
+  if (first && first.setup.model !== resolved.models[0]?.connection.model.name) forked.otherModel = true;
   const run = { scope: original.scope, id, agent: binding.name, job: null, key: null, parent: null };
   return (await storage.admit(run, [started, ...kept.map(copyOf), forked])).row;
 }

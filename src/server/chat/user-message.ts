@@ -1,4 +1,5 @@
 // The run that answers a user's message: a new one, the one that it already has, or one on a new branch.
+import type { PastWrite } from "../../core/facts.ts";
 import { randomId } from "../../core/ids.ts";
 import { canonical } from "../../core/json.ts";
 import type { RunRow } from "../../core/store.ts";
@@ -68,7 +69,7 @@ function needsBranch(known: Log, isLatest: boolean, { input, files }: UserMessag
 }
 
 /** Resolves to their writes, which are known only once they have ended. */
-async function endRunsFrom(chat: Chat, first: RunRow): Promise<string[]> {
+async function endRunsFrom(chat: Chat, first: RunRow): Promise<PastWrite[]> {
   const { engine } = chat.service.host;
   const rows = await runsFrom(engine, first);
   const unended = rows.filter(({ ended }) => !ended);
@@ -84,7 +85,7 @@ async function endRunsFrom(chat: Chat, first: RunRow): Promise<string[]> {
 function start(
   { service, caller, agent, scope, thread }: Chat,
   { input, files, chatMessage }: UserMessage,
-  place: { id: string; replaces?: number; earlierWrites?: string[] },
+  place: { id: string; replaces?: number; earlierWrites?: PastWrite[] },
 ): Promise<Launched> {
   return launch(service.host, agent, input, {
     ...service.call,

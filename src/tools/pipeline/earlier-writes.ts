@@ -1,5 +1,6 @@
 // Writes that were made before a fork, a new branch of a thread or an escalation, and must not be repeated unnoticed.
 
+import type { PastWrite } from "../../core/facts.ts";
 import { canonical, type JsonObject, toJson } from "../../core/json.ts";
 import type { RunView } from "../../core/program.ts";
 import type { Tool } from "../../core/tool.ts";
@@ -12,41 +13,41 @@ export function callsOf({ state }: Pick<RunView, "state">): Calls {
   return (state as { calls: Calls }).calls;
 }
 
-/**
- * Each of these calls that wrote, and each write of the child runs that they started, as the JSON of `[name, args]`.
- * One that a person edited is also given as `[name, args, "edited"]` with the model's arguments, which a model would ask for again.
- */
+/** Each of these calls that wrote, and each write of the child runs that they started. */
 export async function writesIn(
   run: Pick<RunView, "readChild">,
   calls: readonly CallState[],
   counts = (_: CallState): boolean => true,
-): Promise<string[]> {
-  const writes = new Set<string>();
+): Promise<PastWrite[]> {
+  const writes: PastWrite[][] = [];
   for (const call of calls) {
-    const child = await run.readChild(call.request.id);
+    const { name, args, request } = call;
+    const child = await run.readChild(request.id);
     // An action is the user's own code, which may write without a tool.
     const mayWrite = call.effect === "write" && (!child || child.program === "actions");
     if (mayWrite && counts(call)) {
-      writes.add(canonical([call.name, call.args]));
-      const asked = (call.request.inner ?? call.request).args;
-      if (editOf(call) && canonical(asked) !== keyOf(call)) writes.add(canonical([call.name, asked, "edited"]));
+      writes.push([{ name, args, outcome: "ran" }]);
+      const asked = (request.inner ?? request).args;
+      if (editOf(call) && canonical(asked) !== keyOf(call)) writes.push([{ name, args: asked, outcome: "edited" }]);
     }
-    if (child) for (const write of await writesIn(child, callsOf(child).started, counts)) writes.add(write);
+    if (child) writes.push(await writesIn(child, callsOf(child).started, counts));
   }
-  return [...writes];
+  return distinctWrites(writes);
 }
 
-/** Whether an entry is a write as it ran, and not one that was edited or denied. */
-export function ranAsGiven(write: string): boolean {
-  return write.endsWith("}]");
+export function distinctWrites(lists: readonly (readonly PastWrite[])[]): PastWrite[] {
+  return [...new Map(lists.flat().map((write) => [canonical(write), write])).values()];
 }
 
 /** `args` are the call's validated arguments. */
-export async function isAmong(writes: readonly string[], call: CallState, tool: Tool, args: unknown): Promise<boolean> {
-  for (const write of writes) {
-    const [name, other] = JSON.parse(write) as [string, JsonObject];
-    if (name === call.name && (await hasSameArguments(other, call, tool, args))) return true;
-  }
+export async function isAmong(
+  writes: readonly PastWrite[],
+  call: CallState,
+  tool: Tool,
+  args: unknown,
+): Promise<boolean> {
+  for (const write of writes)
+    if (write.name === call.name && (await hasSameArguments(write.args, call, tool, args))) return true;
   return false;
 }
 
@@ -62,10 +63,10 @@ export async function hasSameArguments(
   return checked.problem === undefined && canonical(toJson(checked.value)) === canonical(toJson(args));
 }
 
-/** The calls that a person denied, as the JSON of `[name, args, "denied"]`. A new branch must not hide that from the next reviewer. */
-export function denialsIn(calls: readonly CallState[]): string[] {
+/** The calls that a person denied. A new branch must not hide that from the next reviewer. */
+export function denialsIn(calls: readonly CallState[]): PastWrite[] {
   const denied = calls.filter(({ review }) => review?.decided?.decision.decision === "deny" && !review.decided.expired);
-  return denied.map(({ name, args }) => canonical([name, args, "denied"]));
+  return denied.map(({ name, args }) => ({ name, args, outcome: "denied" }));
 }
 
 /**
@@ -77,21 +78,25 @@ export async function earlierWrite(
   call: CallState,
   tool: Tool,
   args: unknown,
-): Promise<"ran" | "edited" | "denied" | undefined> {
-  if (tool.effect === "read" || ("runsInReplay" in tool && tool.runsInReplay)) return undefined;
+): Promise<PastWrite["outcome"] | undefined> {
+  if (tool.effect === "read" || actsOnlyThroughTools(tool)) return undefined;
   const original = await io.readUnendedOriginal();
-  const since = original ? await writesIn(original.view, callsOf(original.view).started.slice(original.calls)) : [];
+  const since = original ? await writesIn(original, callsOf(original).started) : [];
   const all = [...(io.earlierWrites ?? []), ...since];
-  if (await isAmong(all.filter(ranAsGiven), call, tool, args)) return "ran";
-  for (const outcome of ["edited", "denied"] as const) {
-    const marked = all.filter((write) => write.endsWith(`,"${outcome}"]`));
-    if (await isAmong(marked, call, tool, args)) return outcome;
+  for (const outcome of ["ran", "edited", "denied"] as const) {
+    const writes = all.filter((write) => write.outcome === outcome);
+    if (await isAmong(writes, call, tool, args)) return outcome;
   }
   return undefined;
 }
 
+/** Whether it can do nothing but call other tools, each through the pipeline. A replay can then let it run. */
+export function actsOnlyThroughTools(tool: Tool): boolean {
+  return "runsInReplay" in tool && tool.runsInReplay === true;
+}
+
 /** What a reviewer is asked about a call that has such a past. */
-export function questionAfter(outcome: "ran" | "edited" | "denied", name: string): string {
+export function questionAfter(outcome: PastWrite["outcome"], name: string): string {
   const where = "in the run that this one branches from";
   if (outcome === "edited") return `This call of ${name} already ran ${where}, after a person edited it. Run it again?`;
   if (outcome === "denied") return `${name} was denied with these arguments ${where}. Run it?`;

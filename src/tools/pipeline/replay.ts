@@ -4,7 +4,7 @@ import type { RecordedCall, Replay } from "../../core/facts.ts";
 import type { Tool } from "../../core/tool.ts";
 import { runsAsChild } from "./agent-tool.ts";
 import type { CallState, Observation } from "./calls.ts";
-import { earlierWrite, hasSameArguments } from "./earlier-writes.ts";
+import { actsOnlyThroughTools, earlierWrite, hasSameArguments } from "./earlier-writes.ts";
 import { checkBefore } from "./guards.ts";
 import { type CallOutcome, failure, type ToolSession } from "./session.ts";
 
@@ -31,7 +31,7 @@ export async function replayCall(
   if (wasDenied && verdict === "run" && !(await earlierWrite(session, call, tool, args))) unused = undefined;
   const index = unused ?? same.findLast((each) => replay.calls[each]?.effect === "read");
   const recorded = index === undefined ? undefined : (replay.calls[index] as RecordedCall);
-  const runs = "runsInReplay" in tool && tool.runsInReplay && !(runsAsChild(tool) && replay.skipsChildren);
+  const runs = actsOnlyThroughTools(tool) && !(runsAsChild(tool) && replay.skipsChildren);
   if (runs && (!recorded || recorded.effect)) return "run";
   if (!recorded) {
     if (replay.liveReads && tool.effect === "read" && !runsAsChild(tool)) return "run";
