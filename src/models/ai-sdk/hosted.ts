@@ -11,7 +11,7 @@ import { failure } from "../connection/failures.ts";
 import { openaiCompatible } from "../openai/index.ts";
 import { servedAt } from "../price-table.ts";
 import { digest } from "../wire/digest.ts";
-import { isHttpUrl, withoutSecrets } from "../wire/http.ts";
+import { isHttpUrl, withKeyAdvice, withoutSecrets } from "../wire/http.ts";
 import { NotStreamed, providerFetch, streamsOnly } from "./fetch.ts";
 import { type AiSdkModel, fromAiSdk } from "./model.ts";
 
@@ -119,7 +119,8 @@ export function hosted(provider: HostedProvider, model: string, options: HostedO
         current.plain = current.streaming = openaiCompatible({ baseURL, apiKey, model, timeoutMs: options.timeoutMs });
         return ask(request, onDelta);
       }
-      throw withoutSecrets(error, [apiKey]);
+      const source = options.apiKey === undefined ? keyVariables.join(" or ") : '"apiKey"';
+      throw withKeyAdvice(withoutSecrets(error, [apiKey]), `Check the key in ${source}.`);
     }
   }
 

@@ -1,8 +1,10 @@
+import { isTreadleError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import type { Model, ModelReply, ModelRequest, OnDelta, TokenCounts } from "../../core/model.ts";
 import { invalidOption } from "../../core/options.ts";
 import { memo } from "../../platform/memo.ts";
 import { asFailure } from "../connection/failures.ts";
+import { UnusableReply } from "../connection/unusable-reply.ts";
 import { servedAt } from "../price-table.ts";
 import { type Fallback, withFallbacks } from "../wire/request-fallbacks.ts";
 import { namesOf } from "../wire/tool-names.ts";
@@ -81,12 +83,17 @@ export const fromAiSdk: (model: AiSdkModel) => Model = memo((model: AiSdkModel):
   /** The provider continues a paused reply when it is sent back unchanged. */
   async function ask(request: ModelRequest, onDelta?: OnDelta): Promise<ModelReply> {
     let soFar: ModelReply | undefined;
-    for (let pauses = 0; pauses <= MAX_PAUSES; pauses++) {
-      const messages = soFar && [...request.messages, { role: "assistant" as const, content: soFar.content }];
-      const result = await resultOf(messages ? { ...request, messages } : request, onDelta);
-      const reply = replyOf(result, namesOf(request.tools), provider);
-      soFar = soFar ? joined(soFar, reply) : reply;
-      if (result.finishReason?.raw !== "pause_turn" || soFar.calls?.length) return soFar;
+    try {
+      for (let pauses = 0; pauses <= MAX_PAUSES; pauses++) {
+        const messages = soFar && [...request.messages, { role: "assistant" as const, content: soFar.content }];
+        const result = await resultOf(messages ? { ...request, messages } : request, onDelta);
+        const reply = replyOf(result, namesOf(request.tools), provider);
+        soFar = soFar ? joined(soFar, reply) : reply;
+        if (result.finishReason?.raw !== "pause_turn" || soFar.calls?.length) return soFar;
+      }
+    } catch (error) {
+      if (!soFar || !isTreadleError(error)) throw error;
+      throw new UnusableReply(error, error instanceof UnusableReply ? joined(soFar, error.reply) : soFar);
     }
     return { ...(soFar as ModelReply), finish: "length" };
   }

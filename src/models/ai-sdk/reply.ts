@@ -1,10 +1,11 @@
-import { asText, type JsonObject } from "../../core/json.ts";
+import { asText } from "../../core/json.ts";
 import type { Part, ProviderMetadata } from "../../core/messages.ts";
 import type { ModelReply, OnDelta, RawCall, TokenCounts } from "../../core/model.ts";
 import { quoteLongIntegers } from "../../replies/numbers.ts";
 import { parseJson } from "../connection/error-body.ts";
-import { asFailure, failure, failureOf } from "../connection/failures.ts";
-import { finishOf } from "../wire/finish.ts";
+import { asFailure, failure } from "../connection/failures.ts";
+import { UnusableReply } from "../connection/unusable-reply.ts";
+import { finishOf, unfinished } from "../wire/finish.ts";
 import type { ToolNames } from "../wire/tool-names.ts";
 
 interface Ending {
@@ -76,7 +77,6 @@ export async function collectStream(stream: ReadableStream<SdkPart>, onDelta: On
 }
 
 export function replyOf(result: SdkResult, names: ToolNames, provider: string): ModelReply {
-  const finish = finishOfResult(result);
   let content: Part[] = [];
   const calls: RawCall[] = [];
   for (const part of result.content) {
@@ -90,40 +90,39 @@ export function replyOf(result: SdkResult, names: ToolNames, provider: string): 
       const meta = { ...signed?.meta, sdk };
       content.push({ type: "provider", tool: part.toolName ?? "", text: JSON.stringify(value ?? null), meta });
     } else if (type === "tool-call") {
-      const name = names.fromWire(part.toolName ?? "");
-      refuseRounded(name, input);
-      calls.push({ id, name, arguments: input, ...signed, after: content.length });
+      calls.push({ id, name: names.fromWire(part.toolName ?? ""), arguments: input, ...signed, after: content.length });
     }
   }
   for (const call of calls) if (call.after === content.length) delete call.after;
   if (result.structuredOutputText !== undefined) {
     content = [...content.filter(({ type }) => type !== "text"), { type: "text", text: result.structuredOutputText }];
   }
-  return { content, calls, finish, usage: usageOf(result) };
+  const reply: ModelReply = { content, calls, usage: usageOf(result) };
+  reply.finish = finishOfResult(result, reply);
+  for (const call of calls) refuseRounded(call, reply);
+  return reply;
 }
 
-function finishOfResult({ finishReason: { unified, raw } = {} }: Ending): ModelReply["finish"] {
+function finishOfResult({ finishReason: { unified, raw } = {} }: Ending, reply: ModelReply): ModelReply["finish"] {
   if (unified === "length") return "length";
   if (unified === "content-filter") return "refusal";
   if (unified === "stop" || unified === "tool-calls") return "stop";
-  if (unified !== "error" && unified !== "interrupted") return finishOf(raw);
-  throw failureOf({ body: `the reply was not finished: its finish reason is "${raw ?? unified}"` }, "The model");
+  if (unified === "error" || unified === "interrupted") throw unfinished(raw ?? unified, reply);
+  return finishOf(raw, reply);
 }
 
 /**
  * Refuses a long integer that looks rounded. Some provider packages parse a call's arguments and serialise them again,
  * which loses digits.
  */
-function refuseRounded(name: string, input: string | JsonObject): void {
+function refuseRounded({ name, arguments: input }: RawCall, reply: ModelReply): void {
   const text = asText(input);
   const numbers = (json: string): string[] => json.match(/(?<!")-?\b\d{16,}\b(?!")/g) ?? [];
   const kept = numbers(quoteLongIntegers(text));
   const rounded = numbers(text).find((digits) => !kept.includes(digits) && String(Number(digits)) === digits);
-  if (rounded)
-    throw failure(
-      "unreadable_call",
-      `The number ${rounded} for ${name} has too many digits to arrive whole. Give it as a string.`,
-    );
+  if (!rounded) return;
+  const message = `The number ${rounded} for ${name} has too many digits to arrive whole. Give it as a string.`;
+  throw new UnusableReply(failure("unreadable_call", message), reply);
 }
 
 function usageOf({ usage }: Ending): TokenCounts {

@@ -10,11 +10,15 @@ export interface CountedReply extends ModelReply {
   estimated: boolean;
 }
 
-/** Refuses what is not a `ModelReply`, and fills in missing usage, which must never count as free. */
+/** Refuses what is not a `ModelReply`, and counts its tokens. */
 export function checkedReply(modelName: string, request: ModelRequest, value: unknown): CountedReply {
   const fault = faultIn(value);
   if (fault) throw failure("bad_request", `The model "${modelName}" returned an invalid reply: ${fault}.`);
-  const reply = value as ModelReply;
+  return countedReply(request, value as ModelReply);
+}
+
+/** Estimates the usage that a provider left out, which must never count as free. */
+export function countedReply(request: ModelRequest, reply: ModelReply): CountedReply {
   const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, reasoningTokens } = reply.usage ?? {};
   const usage: TokenCounts = {
     inputTokens: isCount(inputTokens) ? inputTokens : estimateRequest(request),

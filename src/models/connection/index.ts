@@ -6,11 +6,12 @@ import { abortable, sleep } from "../../platform/abort.ts";
 import { memo } from "../../platform/memo.ts";
 import { estimateRequest } from "../tokens.ts";
 import { isClaude } from "../wire/messages.ts";
-import { type CountedReply, checkedReply } from "./checked-reply.ts";
+import { type CountedReply, checkedReply, countedReply } from "./checked-reply.ts";
 import { asFailure } from "./failures.ts";
 import { Preparation } from "./preparation.ts";
 import { attemptsFor, delayAfter, type RetryOptions } from "./retry.ts";
 import { type RateLimits, Throttle } from "./throttle.ts";
+import { UnusableReply } from "./unusable-reply.ts";
 
 export { RETRY_RULES, type RetryOptions } from "./retry.ts";
 export type { CountedReply, RateLimits };
@@ -31,6 +32,8 @@ export interface SendOptions {
   onDelta?: OnDelta;
   /** Called before the wait for each new attempt. The deltas so far are void. */
   onRetry?(failure: TreadleError, delayMs: number): unknown;
+  /** Called for each attempt that failed although the model replied, and so used tokens. */
+  onUnusableReply?(reply: CountedReply): void;
 }
 
 const LONG_REPLY_TOKENS = 8192;
@@ -68,7 +71,7 @@ async function send(
   request: ModelRequest,
   options: SendOptions,
 ): Promise<CountedReply> {
-  const { retry = {}, onDelta, onRetry } = options;
+  const { retry = {}, onDelta, onRetry, onUnusableReply } = options;
   const { signal } = request;
   const expected = throttle.limits.tokensPerMinute ? estimateRequest(request) : 0;
   let streaming = model.stream !== undefined && (onDelta !== undefined || mayBeLong(model, request));
@@ -78,14 +81,16 @@ async function send(
     const outcome = await tryOnce(model, request, streaming ? (onDelta ?? ignore) : undefined);
     if ("reply" in outcome) {
       const { reply } = outcome;
-      throttle.succeeded(permit, reply.usage.inputTokens + reply.usage.outputTokens);
+      throttle.succeeded(permit, tokensOf(reply));
       if (onDelta && !outcome.streamed) await abortable(forward(reply, onDelta), signal);
       return reply;
     }
 
     const failure = asFailure(outcome.error);
     const delay = delayAfter(failure, attempt, retry);
-    throttle.failed(permit, failure.code === "rate_limited" ? delay : undefined);
+    const unusable = failure instanceof UnusableReply ? countedReply(request, failure.reply) : undefined;
+    if (unusable) onUnusableReply?.(unusable);
+    throttle.failed(permit, unusable ? tokensOf(unusable) : 0, failure.code === "rate_limited" ? delay : undefined);
     const streamNeverStarted = streaming && !outcome.streamed;
     if (streamNeverStarted && refusesToStream(outcome.error, failure)) {
       streaming = false;
@@ -108,6 +113,10 @@ async function send(
  */
 function mayBeLong({ name }: Model, { sampling: { maxTokens, reasoningEffort = "" } }: ModelRequest): boolean {
   return maxTokens === undefined ? isClaude(name) || /high|max/.test(reasoningEffort) : maxTokens > LONG_REPLY_TOKENS;
+}
+
+function tokensOf({ usage }: CountedReply): number {
+  return usage.inputTokens + usage.outputTokens;
 }
 
 function ignore(): void {}

@@ -84,9 +84,9 @@ export class Throttle {
     this.#advance();
   }
 
-  /** Gives back a failed request's tokens. After a 429, holds every request for `pauseMs`. */
-  failed(permit: Permit, pauseMs?: number): void {
-    permit.tokens = 0;
+  /** The same for a request that failed. After a 429, holds every request for `pauseMs`. */
+  failed(permit: Permit, tokens: number, pauseMs?: number): void {
+    permit.tokens = tokens;
     if (pauseMs !== undefined) {
       const now = performance.now();
       const slowdown = slowdowns.get(this.#key) ?? { since: -1, nextAt: 0, gapMs: 0 };

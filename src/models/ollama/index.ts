@@ -3,6 +3,7 @@ import { isObject } from "../../core/json.ts";
 import type { Model, ModelReply, ModelRequest, ModelTraits, OnDelta, Sampling } from "../../core/model.ts";
 import { checkOptions, invalidOption, is, type Rules } from "../../core/options.ts";
 import { failure } from "../connection/failures.ts";
+import { UnusableReply } from "../connection/unusable-reply.ts";
 import { estimateRequest } from "../tokens.ts";
 import { isHeaders, type ServerOptions, serverAt } from "../wire/http.ts";
 import { cannotSend, withFormatInPrompt } from "../wire/messages.ts";
@@ -41,7 +42,7 @@ const REPLY_ROOM = 2048;
 export function ollama(options: OllamaOptions): Model {
   checkOptions("ollama()", options, RULES, ["model"]);
   const { model, contextWindow, keepAlive } = options;
-  const server = serverAt(ollamaAddress(options.baseURL ?? process.env.OLLAMA_HOST), options);
+  const server = serverAt(ollamaAddress(options.baseURL ?? process.env.OLLAMA_HOST), options, 'Give the key as "apiKey".');
   const url = server.url("/api/chat");
   const sendWithFallbacks = withFallbacks(["json_schema"]);
   let info: ModelInfo = {};
@@ -102,7 +103,7 @@ export function ollama(options: OllamaOptions): Model {
         const { inputTokens = 0, outputTokens = 0 } = reply.usage ?? {};
         if (inputTokens + outputTokens >= numCtx) size = Math.max(size, numCtx * 2);
         // Servers older than `truncate` give no other sign of having cut the prompt.
-        if (inputTokens >= numCtx) throw overflow(limit);
+        if (inputTokens >= numCtx) throw new UnusableReply(overflow(limit), reply);
         return reply;
       } catch (error) {
         if (isMissing(error)) throw notPulled(model);

@@ -72,12 +72,13 @@ export async function readOllamaReply(
   if (!last.done) throw response.broken("ended its reply early.");
 
   const thoughts: Part[] = reasoning ? [{ type: "reasoning", text: reasoning }] : [];
-  return {
+  const reply: ModelReply = {
     content: [...thoughts, ...textParts(text)],
     calls,
-    finish: finishOf(last.done_reason),
     usage: { inputTokens: last.prompt_eval_count ?? 0, outputTokens: last.eval_count ?? 0 },
   };
+  reply.finish = finishOf(last.done_reason, reply);
+  return reply;
 }
 
 function wireMessage(message: Message, toWire: ToWire): object {

@@ -2,6 +2,7 @@ import type { TreadleError } from "../../core/errors.ts";
 import type { Model, ModelReply, ModelRequest, OnDelta } from "../../core/model.ts";
 import { checkOptions, is, type Rules } from "../../core/options.ts";
 import { failure } from "../connection/failures.ts";
+import { UnusableReply } from "../connection/unusable-reply.ts";
 import { servedAt } from "../price-table.ts";
 import { watchTools } from "../wire/dropped-tools.ts";
 import { isHeaders, isHttpUrl, type ServerOptions, serverAt } from "../wire/http.ts";
@@ -30,6 +31,8 @@ const RULES: Rules<OpenAICompatibleOptions> = {
   contextWindow: is.positiveCount,
 };
 
+const KEY_ADVICE = 'Give the key as "apiKey" or, with --base-url, in TREADLE_API_KEY.';
+
 const FALLBACKS: readonly Fallback[] = [
   "stream_options",
   "max_tokens",
@@ -57,7 +60,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
   base.pathname = base.pathname.replace(/\/chat\/completions\/?$/, "");
   const isOpenAI = base.origin === "https://api.openai.com";
   const apiKey = options.apiKey ?? (isOpenAI ? process.env.OPENAI_API_KEY : undefined);
-  const server = serverAt(base, { ...options, apiKey });
+  const server = serverAt(base, { ...options, apiKey }, KEY_ADVICE);
   const url = server.url("/chat/completions");
   const sendWithFallbacks = withFallbacks(
     FALLBACKS,
@@ -76,7 +79,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
     const completion = await readCompletion(response, namesOf(request.tools), onDelta);
     await discovery.learn(completion);
     if (offersTools && watch.seen === undefined) await watch.observe(request, completion);
-    if (offersTools && watch.seen === false) throw toolsDropped(model);
+    if (offersTools && watch.seen === false) throw new UnusableReply(toolsDropped(model), completion.reply);
     return completion.reply;
   }
 

@@ -243,5 +243,7 @@ function replyOf(draft: Draft, names: ToolNames): ModelReply {
     if (name || args || areTooMany(draft.calls))
       calls.push({ id: id || undefined, name: names.fromWire(name), arguments: args, meta });
   }
-  return { content, calls, finish: draft.refused ? "refusal" : finishOf(finishReason), usage };
+  const reply: ModelReply = { content, calls, usage };
+  reply.finish = draft.refused ? "refusal" : finishOf(finishReason, reply);
+  return reply;
 }

@@ -60,7 +60,8 @@ export const isHttpUrl: Rule = [
   "an http:// or https:// URL",
 ];
 
-export function serverAt(base: URL, options: ServerOptions): Server {
+/** `keyAdvice` tells a user whom the server refuses how to give it a key. */
+export function serverAt(base: URL, options: ServerOptions, keyAdvice?: string): Server {
   const apiKey = options.apiKey?.trim();
   if (apiKey && !HEADER_VALUE.test(apiKey))
     throw invalidOption(
@@ -81,7 +82,7 @@ export function serverAt(base: URL, options: ServerOptions): Server {
     async send(url, body, signal) {
       const lost = (error: unknown): unknown => connectionError(error, url, signal);
       const refused = (response: ErrorResponse): TreadleError =>
-        withoutSecrets(failureOf(response, displayUrl(url)), secrets);
+        withKeyAdvice(withoutSecrets(failureOf(response, displayUrl(url)), secrets), keyAdvice);
       const response = await sendToModel(url, { headers, body, signal }, options.timeoutMs);
       const { status, headers: received } = response;
       if (status >= 300) {
@@ -131,6 +132,13 @@ export function withoutSecrets(error: TreadleError, secrets: readonly string[]):
   let { message } = error;
   for (const secret of secrets) if (secret.length >= 8) message = message.replaceAll(secret, "[redacted]");
   return message === error.message ? error : new TreadleError(error.code, message, { detail: error.detail });
+}
+
+/** A 403 or a proxy's 407 has the same code, but is not about the model's key. */
+export function withKeyAdvice(error: TreadleError, advice: string | undefined): TreadleError {
+  const { code, message, detail } = error;
+  if (!advice || code !== "bad_credentials" || (detail?.status !== 400 && detail?.status !== 401)) return error;
+  return new TreadleError(code, `${message.replace(/\.?$/, ".")} ${advice}`, { detail });
 }
 
 function secretsOf(base: URL, headers: Record<string, string>): string[] {

@@ -3,7 +3,8 @@ import type { ModelRequest } from "../../core/model.ts";
 import type { Io } from "../../core/program.ts";
 import { costOf } from "../../core/usage.ts";
 import { type BatchService, batchModelName, batchServiceOf } from "../../models/batch/service.ts";
-import { type CountedReply, checkedReply } from "../../models/connection/checked-reply.ts";
+import { type CountedReply, checkedReply, countedReply } from "../../models/connection/checked-reply.ts";
+import { UnusableReply } from "../../models/connection/unusable-reply.ts";
 import { estimateRequest } from "../../models/tokens.ts";
 import type { ReactSession, ReadyModel } from "../session.ts";
 import type { State } from "../state.ts";
@@ -42,8 +43,12 @@ export async function sendInBatch(
   { connection, price }: ReadyModel,
   service: BatchService,
   request: ModelRequest,
+  onUnusableReply: (reply: CountedReply) => void,
 ): Promise<CountedReply> {
-  const outcome = await service.generate(request, state.batch?.responses ?? []);
+  const outcome = await service.generate(request, state.batch?.responses ?? []).catch((error) => {
+    if (error instanceof UnusableReply) onUnusableReply(countedReply(request, error.reply));
+    throw error;
+  });
   if (!("endpoint" in outcome)) return checkedReply(connection.model.name, request, outcome);
   const { endpoint, body } = outcome;
   const expected = { inputTokens: estimateRequest(request), outputTokens: request.sampling.maxTokens ?? USUAL_REPLY };

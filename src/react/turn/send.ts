@@ -102,7 +102,7 @@ export async function send(
   }: Omit<SendOptions, "retry"> & { isTurn?: boolean; begin?(): void } = {},
 ): Promise<{ reply: CountedReply; charge: Charge } | "halted"> {
   const { io, scrub } = session;
-  const { connection, sampling, retry, price } = readyModel;
+  const { connection, sampling, retry } = readyModel;
   const found = isTurn ? batchServiceFor(session, readyModel) : undefined;
   const batches = found && (await found);
   const isPaid = batches !== undefined && hasBatchResponse(session.state);
@@ -118,12 +118,14 @@ export async function send(
   if (toolChoice) request.toolChoice = toolChoice;
   if (format) request.format = format;
   if (preferCache) request.preferCache = true;
+  const onUnusableReply = (reply: CountedReply): void =>
+    io.record({ type: "reply_discarded", charge: chargeOf(reply, readyModel, isPaid) });
   const sendOnce = (sent: ModelRequest): Promise<CountedReply> =>
     traceModel({ run: io.run, model: connection.model, request: sent, onDelta, scrub }, (listener) => {
-      const ask = (onDelta?: OnDelta): Promise<CountedReply> => connection.send(sent, { retry, onDelta, onRetry });
+      const ask = (onDelta?: OnDelta): Promise<CountedReply> => connection.send(sent, { retry, onDelta, onRetry, onUnusableReply });
       return io.outOfTimeAt === undefined ? ask(listener) : withinTimeLimit(io, io.outOfTimeAt, listener, ask);
     });
-  const last = batches ? (sent: ModelRequest) => sendInBatch(session, readyModel, batches, sent) : sendOnce;
+  const last = batches ? (sent: ModelRequest) => sendInBatch(session, readyModel, batches, sent, onUnusableReply) : sendOnce;
   const hasMiddleware = session.middleware.length + session.config.middleware.length > 0;
   let reply: CountedReply;
   try {
@@ -132,9 +134,13 @@ export async function send(
     if (session.state.batch?.waitId) return "halted";
     throw error;
   }
-  const charge: Charge = { ...reply.usage };
-  if (price) charge.cost = costOf(charge, price, { batch: isPaid });
-  if (isPaid) charge.batch = true;
-  if (reply.estimated) charge.estimated = true;
-  return { reply, charge };
+  return { reply, charge: chargeOf(reply, readyModel, isPaid) };
+}
+
+function chargeOf({ usage, estimated }: CountedReply, { price }: ReadyModel, batch: boolean): Charge {
+  const charge: Charge = { ...usage };
+  if (price) charge.cost = costOf(charge, price, { batch });
+  if (batch) charge.batch = true;
+  if (estimated) charge.estimated = true;
+  return charge;
 }

@@ -42,6 +42,49 @@ test.each([
   expect((await reactAgent({ model, retry: once }).run("Go.")).reason?.code).toBe(code);
 });
 
+describe("a reply that cannot be used", () => {
+  const retry = { attempts: 2, baseDelayMs: 1 };
+
+  test("counts its tokens and their cost at each attempt, and so stops at a budget", async () => {
+    const { url, requests } = await chatServer(() => ({ text: "Half", finish: "timeout" }));
+    const model = openaiCompatible({ baseURL: url, model: "m" });
+    const prices = { m: { input: 1e6, output: 2e6 } };
+    const agent = reactAgent({ model, retry, prices, budget: { tokens: 30 } });
+    expect(await agent.run("Go.", { id: "r" })).toMatchObject({
+      reason: { code: "unavailable" },
+      usage: { inputTokens: 20, outputTokens: 10, cost: 40 },
+    });
+    expect([(await agent.run("Go.", { id: "r" })).reason?.code, requests.length]).toEqual(["budget_exceeded", 2]);
+  });
+
+  test("counts with Ollama, beside the reply that follows it", async () => {
+    const ending = (done_reason: string) =>
+      json({ message: { content: "Hi." }, done: true, done_reason, prompt_eval_count: 10, eval_count: 5 });
+    const { url } = await serve(json({}), ending("unload"), ending("stop"));
+    const { output, usage, trace } = await reactAgent({ model: ollama({ model: "m", baseURL: url }), retry }).run("Go.");
+    expect([output, usage.totalTokens, trace[0]?.usage.totalTokens]).toEqual(["Hi.", 30, 15]);
+  });
+
+  test("counts with an AI SDK model, together with what came before a pause", async () => {
+    const text = [{ type: "text", text: "Half" }];
+    const { url } = await serve(json(message(text, "pause_turn")), json(message(text, "a_reason_of_next_year")));
+    const agent = reactAgent({ model: claude(url), retry: once, sampling: { maxTokens: 500 } });
+    expect(await agent.run("Go.")).toMatchObject({ reason: { code: "unavailable" }, usage: { totalTokens: 30 } });
+  });
+});
+
+test.each([
+  ["openai-compatible", 401, 'No entry. Give the key as "apiKey" or, with --base-url, in TREADLE_API_KEY.'],
+  ["openai-compatible", 403, "No entry"],
+  ["ollama", 401, 'No entry. Give the key as "apiKey".'],
+  ["anthropic", 401, 'No entry. Check the key in "apiKey".'],
+] as const)("%s, refused with %i, says: %s", async (provider, status, said) => {
+  const refusal = json({ error: { message: "No entry" } }, status);
+  const { url } = await serve(refusal, refusal);
+  const { reason } = await reactAgent({ model: { provider, model: "m", baseURL: url, apiKey: "a-key" } }).run("Go.");
+  expect([reason?.code, reason?.message.split(`${status}: `)[1]]).toEqual(["bad_credentials", said]);
+});
+
 test("llama-server's full shared cache is an overload that passes", () => {
   expect(failureOf({ status: 500, body: { error: { message: "Context size has been exceeded." } } }).code).toBe(
     "rate_limited",
