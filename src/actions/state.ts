@@ -48,6 +48,9 @@ export interface Request {
   waiting?: boolean;
 }
 
+/** In a workflow, a call that was denied also has the reason that was given, for the approver's port. */
+export type CallResult = ToolResponse["results"][number] & { denialReason?: string };
+
 export interface State {
   /** In the order in which they are handled. */
   events: Sent[];
@@ -144,11 +147,7 @@ function deliver(state: State, event: Sent): void {
 /** The response follows from the calls' own facts, so it needs none. */
 function respondIfSettled(state: State, { event, round = [] }: Request): void {
   if (round.some((call) => !call.observation)) return;
-  const results = round.map(({ name, args, observation = { result: null } }): ToolResponse["results"][number] =>
-    observation.error
-      ? { name, args, success: false, code: observation.error, error: textOfObservation(observation) }
-      : { name, args, success: true, result: observation.result },
-  );
+  const results = round.map((call) => resultOf(call, state.graph !== undefined));
   const { tag } = event.data as JsonObject;
   state.requests.delete(event.id);
   state.events.push({
@@ -156,4 +155,12 @@ function respondIfSettled(state: State, { event, round = [] }: Request): void {
     type: events.toolResponse.name,
     data: { requestId: event.id, ...(tag !== undefined && { tag }), results },
   });
+}
+
+function resultOf({ name, args, review, observation = { result: null } }: CallState, inWorkflow: boolean): CallResult {
+  if (!observation.error) return { name, args, success: true, result: observation.result };
+  const decision = review?.decided?.decision;
+  const denialReason = inWorkflow && decision?.decision === "deny" && decision.reason;
+  const error = textOfObservation(observation);
+  return { name, args, success: false, code: observation.error, error, ...(denialReason && { denialReason }) };
 }

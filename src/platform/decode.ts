@@ -49,6 +49,16 @@ export function decodeUnicode(bytes: Uint8Array, fatal = false): string {
   return decodeAll(bytes, unicodeEncoding(bytes), fatal).replace(/^\ufeff/, "");
 }
 
+/** The text of an attached file: by its mark, by the charset of its media type, or else as Unicode or Windows-1252. */
+export function decodeAttachment(base64: string, mediaType: string): string {
+  const bytes = Buffer.from(base64, "base64");
+  const charset = /;\s*charset="?([\w-]+)/i.exec(mediaType)?.[1];
+  const unicode = unicodeEncoding(bytes);
+  const likely = unicode === "utf-8" ? eightBitEncoding(bytes) : unicode;
+  const encoding = markedEncoding(bytes) || (charset && encodingNamed(charset)) || likely;
+  return decodeAll(bytes, encoding).replace(/^\ufeff/, "");
+}
+
 /** The standard name of an encoding, if there is such an encoding. */
 export function encodingNamed(label: string): string | undefined {
   try {

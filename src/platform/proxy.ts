@@ -1,6 +1,6 @@
 // Reads the environment's proxy settings. undici's EnvHttpProxyAgent knows neither ALL_PROXY nor CIDR in NO_PROXY.
 import { invalidOption } from "../core/options.ts";
-import { percentDecoded } from "./percent.ts";
+import { unescape as percentDecoded } from "node:querystring";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -9,6 +9,11 @@ import { checkDemos, type Demo } from "./demos.ts";
 
 const FORMAT = 1;
 
+const ADVICE: Readonly<Record<string, string>> = {
+  ENOENT: "There is no such file; treadle tune makes one.",
+  ERR_ENCODING_INVALID_ENCODED_DATA: "It is not in UTF-8 or UTF-16. Save it as UTF-8.",
+};
+
 export const isPath: Rule = [(value) => is.name[0](value) || value instanceof URL, "the path or URL of a file"];
 export const isDemos: Rule = either(is.list, isPath);
 
@@ -35,9 +40,9 @@ export function saveDemos(file: string | URL, demos: readonly Demo[]): void {
 export function readTuningFile(path: string, what: string, format: number): unknown {
   let file: unknown;
   try {
-    file = JSON.parse(decodeUnicode(readFileSync(path)));
+    file = JSON.parse(decodeUnicode(readFileSync(path), true));
   } catch (error) {
-    const why = codeOf(error) === "ENOENT" ? "There is no such file; treadle tune makes one." : messageOf(error);
+    const why = ADVICE[codeOf(error) ?? ""] ?? messageOf(error);
     throw invalidOption(`The ${what} in ${path} cannot be read. ${why}`);
   }
   if (isObject(file) && Number(file.format) > format)

@@ -2,6 +2,7 @@ import { randomId } from "../core/ids.ts";
 import { asText, isObject, type JsonObject, toJson } from "../core/json.ts";
 import { type Message, type Part, type ToolCall, textParts } from "../core/messages.ts";
 import { invalidOption } from "../core/options.ts";
+import { quoteLongIntegers } from "../replies/numbers.ts";
 
 /** An earlier message: one of ours, or one in OpenAI's chat format. */
 export type SeedMessage =
@@ -74,7 +75,7 @@ function contentOf(content: unknown): Part[] | undefined {
 function callOf(givenCall: Loose): ToolCall | undefined {
   const { name, args = {}, arguments: text } = (isObject(givenCall.function) ? givenCall.function : givenCall) as Loose;
   try {
-    const parsed: unknown = text ? JSON.parse(asText(toJson(text))) : toJson(args);
+    const parsed: unknown = text ? JSON.parse(quoteLongIntegers(asText(toJson(text)))) : toJson(args);
     if (typeof name !== "string" || !isObject(parsed)) return undefined;
     const call: ToolCall = { id: randomId(9), name, args: parsed as JsonObject };
     if (isObject(givenCall.meta)) call.meta = toJson(givenCall.meta) as ToolCall["meta"];

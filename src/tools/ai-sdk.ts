@@ -4,7 +4,7 @@ import type { ToolSpec } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
 import { isStandard, type Schema, type StandardSchema } from "../core/schema.ts";
 import type { Tool, ToolContext, ToolPolicy } from "../core/tool.ts";
-import { type FileInput, shownAs, withFiles } from "./returns.ts";
+import { type FileInput, shownAs, unpack, withFiles } from "./returns.ts";
 import { policyRules, showAs, tool } from "./tool.ts";
 
 /**
@@ -65,12 +65,10 @@ export function fromAiSdkTool(name: string, theirs: AiSdkTool): Tool {
         abortSignal: ctx.signal,
         ...contextOf(ctx),
       });
-      const output = await lastOf(returned, ctx);
-      if (typeof toModelOutput !== "function") return output;
-      return shownAs(
-        output,
-        resultOf(await toModelOutput.call(theirs, { toolCallId: ctx.callId, input: args, output })),
-      );
+      const last = await lastOf(returned, ctx);
+      const { result: output, wait } = unpack(last);
+      if (wait || typeof toModelOutput !== "function") return last;
+      return shownAs(last, resultOf(await toModelOutput.call(theirs, { toolCallId: ctx.callId, input: args, output })));
     },
   });
   showAs(made.run, execute);

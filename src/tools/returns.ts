@@ -44,10 +44,13 @@ export interface FileInput {
   name?: string;
 }
 
+/** Node decodes any text as base64, by skipping what does not fit. Plain text or a data URL would arrive as noise. */
+const NOT_BASE64 = /[^\w+/=\r\n-]/;
+
 const reviewRules: Rules<ReviewOptions> = { message: is.text, role: is.name, deadlineMs: is.positive };
 const fileRules: Rules<FileInput> = {
   mediaType: is.name,
-  data: [(value) => typeof value === "string" || value instanceof Uint8Array, "bytes or base64"],
+  data: [(value) => (typeof value === "string" ? !NOT_BASE64.test(value) : value instanceof Uint8Array), "bytes or base64"],
   name: is.text,
 };
 
@@ -80,11 +83,11 @@ export function waiting(wait: ToolWait): ToolReturn {
   return { [MARK]: { result: undefined, wait } };
 }
 
-/** Has the model see `forModel`, with any files of that, while events and the trace get the result. */
+/** Has the model see `forModel`, while events and the trace get the result. The files of both are sent. */
 export function shownAs(result: unknown, forModel: unknown): ToolReturn {
-  if (unpack(result).wait) return result as ToolReturn;
-  const inner = unpack(forModel);
-  return { [MARK]: { ...inner, result, forModel: inner.result } };
+  const [whole, shown] = [unpack(result), unpack(forModel)];
+  const files = whole.files ? [...whole.files, ...(shown.files ?? [])] : shown.files;
+  return { [MARK]: { ...whole, files, forModel: shown.result } };
 }
 
 export function unpack(returned: unknown): ToolReturn[typeof MARK] {

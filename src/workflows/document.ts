@@ -1,6 +1,7 @@
 // A workflow as it is written, and as it is once it has been read.
 
-import type { ChatFailure, ChatRequest, ChatResponse, ToolResponse } from "../actions/event.ts";
+import type { ChatFailure, ChatRequest, ChatResponse } from "../actions/event.ts";
+import type { CallResult } from "../actions/state.ts";
 import { TreadleError } from "../core/errors.ts";
 import type { Json, JsonObject } from "../core/json.ts";
 import type { Reason } from "../core/reason.ts";
@@ -38,8 +39,6 @@ export interface Outcome {
   values: Readonly<Record<string, Json | undefined>>;
   failure?: Reason;
 }
-
-export type CallResult = ToolResponse["results"][number];
 
 /** A kind of node. Make one with `nodeType`. */
 export interface NodeType {

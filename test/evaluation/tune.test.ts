@@ -66,11 +66,13 @@ test("a file of demos is read as editors save it, and a bad one is named", () =>
     "bom.json": `\uFEFF${JSON.stringify({ format: 1, demos })}`,
     "new.json": '{"format": 2}',
     "cut.json": '{"format": 1, "dem',
+    "legacy.json": Buffer.from(JSON.stringify({ demos }).replace("1+1", "1\xd71"), "latin1"),
   });
   const load = (name: string) => () => react("question -> answer: int", { demos: new URL(`file://${folder}/${name}`) });
   expect(load("bom.json")).not.toThrow();
   expect(load("new.json")).toThrow("saved by a newer Treadle");
   expect(load("cut.json")).toThrow(/cut\.json cannot be read/);
+  expect(load("legacy.json")).toThrow("Save it as UTF-8");
   expect(load("none.json")).toThrow("treadle tune makes one");
 });
 

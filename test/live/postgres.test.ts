@@ -216,6 +216,34 @@ describe("an outage", () => {
   });
 });
 
+test("a script that is parked on a review goes on in another process, and makes no call twice", async () => {
+  const store = ["--store", await emptied()];
+  const code = `const ticket = [Math.random(), Date.now(), await tools.price()].join();
+    await tools.open({ ticket });
+    await tools.pay({ ticket });
+    await tools.close({ ticket });
+    return ticket;`;
+  const cwd = folderWith({
+    "records.jsonl": '{"n":1}\n',
+    "agent.mjs": `import { appendFileSync } from "node:fs";
+      import { codeMode, reactAgent, tool } from "treadle";
+      import { scriptedModel } from "treadle/testing";
+      const noted = (name, options) =>
+        tool({ name, input: { type: "object" }, ...options, run: ({ ticket = "" }) => (appendFileSync("calls", name + ticket + "\\n"), "\\0€") });
+      const tools = [noted("price", { effect: "read" }), noted("open"), noted("pay", { requiresReview: true }), noted("close")];
+      const script = { calls: [{ name: "run_code", args: { code: ${JSON.stringify(code)} } }] };
+      const model = scriptedModel(({ messages }) => (messages.length === 1 ? script : messages.at(-1).content[0].text));
+      export default reactAgent({ model, tools: [codeMode(tools)] });`,
+  });
+  const run = async () => (await cli(["run", "agent.mjs", "records.jsonl", ...store], { cwd })).rows[0];
+  const [request] = (await run()).reviews;
+  const { ticket } = request.args;
+  expect(readFileSync(`${cwd}/calls`, "utf8")).toBe(`price\nopen${ticket}\n`);
+  await cli(["approve", request.id, ...store], { cwd });
+  expect(await run()).toMatchObject({ status: "completed", output: ticket });
+  expect(readFileSync(`${cwd}/calls`, "utf8")).toBe(`price\nopen${ticket}\npay${ticket}\nclose${ticket}\n`);
+});
+
 test("the command line runs, lists and decides on it, and suggests commands without the password", async () => {
   const store = ["--store", (await emptied()).replace("treadle@", "treadle:s3cret@")];
   const cwd = folderWith({

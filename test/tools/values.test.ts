@@ -1,6 +1,6 @@
 // What runs is what was meant, and an answer is what was given.
 import { tool as aiTool, jsonSchema } from "ai";
-import { forReview, reactAgent, tool } from "treadle";
+import { askUser, forReview, reactAgent, tool, withFiles } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -219,4 +219,47 @@ test("an AI SDK tool's computed description and toModelOutput decide what the mo
     "Looks up an order.",
     [{ text: "Shipped." }, { type: "file", data: "aGk=" }],
   ]);
+});
+
+test("an AI SDK tool with toModelOutput can hold its result for a review, and can wait", async () => {
+  const toolThatReturns = (returned: unknown) =>
+    aiTool({
+      inputSchema: jsonSchema({ type: "object" }),
+      execute: async () => returned,
+      toModelOutput: ({ output }: any) => ({ type: "text", value: output.summary.trim() }),
+    });
+  const tools = {
+    look: toolThatReturns(forReview({ summary: "Shipped." })),
+    ask: toolThatReturns(askUser({ message: "Which?" })),
+  };
+  const model = scriptedModel([call("look"), call("ask")]);
+  const [app, agent] = [testRuntime(), reactAgent({ model, tools })];
+  const { id, reviews } = await app.run(agent, "Go.");
+  expect(reviews).toMatchObject([{ kind: "result", result: { summary: "Shipped." } }]);
+  await app.decide(reviews![0]!.id, { decision: "approve" });
+  expect((await app.resume(agent, id)).reviews).toMatchObject([{ kind: "input", message: "Which?" }]);
+  expect(lastText(model.requests[1])).toBe("Shipped.");
+});
+
+test("a file's data that is not base64 is refused, and not decoded to noise", () => {
+  const attach = (data: string) => () => withFiles("ok", [{ mediaType: "text/plain", data }]);
+  expect(attach("Dear Ada, hello.")).toThrow("bytes or base64");
+  expect(attach("data:text/plain;base64,aGk=")).toThrow("bytes or base64");
+  expect(attach("aGVs\r\nbG8=")).not.toThrow();
+});
+
+test("a reference with percent signs is followed, so its arguments are coerced", async () => {
+  const input = {
+    type: "object",
+    properties: { page: { $ref: "#/$defs/Page%3CInt%3E" } },
+    $defs: { "Page<Int>": { type: "integer" } },
+  };
+  expect((await given(input, { page: "2" })).runs).toEqual([{ page: 2 }]);
+});
+
+test("a long id in an earlier message's call is shown whole", async () => {
+  const tool_calls = [{ id: "a", function: { name: "find", arguments: '{"id":7312456789012345677}' } }];
+  const model = scriptedModel(["Done."]);
+  await reactAgent({ model }).run("Go.", { messages: [{ role: "assistant", tool_calls }] });
+  expect(JSON.stringify(model.requests[0]!.messages)).toContain("7312456789012345677");
 });

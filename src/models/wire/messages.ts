@@ -2,6 +2,7 @@ import type { TreadleError } from "../../core/errors.ts";
 import type { JsonSchema } from "../../core/json.ts";
 import { type FilePart, type Message, type Part, textOf, textParts } from "../../core/messages.ts";
 import type { ModelRequest, ToolSpec } from "../../core/model.ts";
+import { decodeAttachment } from "../../platform/decode.ts";
 import { memo } from "../../platform/memo.ts";
 import { failure } from "../connection/failures.ts";
 
@@ -75,7 +76,7 @@ export function cannotOffer({ name, provider }: ToolSpec): TreadleError {
 /** A text file as text, which every model can read. Any other part stays as it is. */
 export function textFileAsText(part: Part): Part {
   if (part.type !== "file" || !/^text\/|^application\/(.+\+)?(json|xml|yaml)\b/.test(part.mediaType)) return part;
-  return { type: "text", text: `\n${part.name ?? "File"}:\n${Buffer.from(part.data, "base64").toString()}\n` };
+  return { type: "text", text: `\n${part.name ?? "File"}:\n${decodeAttachment(part.data, part.mediaType)}\n` };
 }
 
 export function cannotSend(file: FilePart, reason: string): TreadleError {

@@ -2,6 +2,7 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { canonical, isObject, type Json } from "../../core/json.ts";
 import type { Scrub } from "../../core/redact.ts";
+import { decodeAttachment } from "../../platform/decode.ts";
 import { quoteLongIntegers } from "../../replies/numbers.ts";
 import { type FileInput, withFiles } from "../returns.ts";
 
@@ -29,7 +30,7 @@ export function toTextOrFile(block: ContentBlock): string | FileInput {
   const { resource } = block;
   if ("text" in resource) return `${resource.uri}:\n${resource.text}`;
   const mediaType = resource.mimeType || "application/octet-stream";
-  if (TEXTUAL.test(mediaType)) return `${resource.uri}:\n${Buffer.from(resource.blob, "base64").toString()}`;
+  if (TEXTUAL.test(mediaType)) return `${resource.uri}:\n${decodeAttachment(resource.blob, mediaType)}`;
   return { mediaType, data: resource.blob, name: resource.uri.split(/[?#]/)[0]?.split("/").pop() || undefined };
 }
 

@@ -2,6 +2,7 @@
 import { isObject, type JsonObject, type JsonSchema } from "../../core/json.ts";
 import { mapChildren } from "../../core/json-schema.ts";
 import { checkedBy, checkerOf } from "../../core/schema.ts";
+import { followRef } from "../../replies/keywords.ts";
 import { mapLongIntegers } from "./long-integers.ts";
 
 const MAX_DEPTH = 50;
@@ -31,7 +32,7 @@ export function usableSchema(given: unknown): JsonSchema {
     if (!isObject(schema)) throw fault("is not a schema");
     if (path.length > MAX_DEPTH * 2) throw new Error(`its schema is nested over ${MAX_DEPTH} levels deep`);
     if (![schema.type ?? []].flat().every((type) => TYPES.includes(type))) throw fault("has an unknown type");
-    if (schema.$ref !== undefined && !resolves(root, schema.$ref)) throw fault("refers to a schema that is not there");
+    if (schema.$ref !== undefined && !resolves(root as JsonSchema, schema.$ref)) throw fault("refers to a schema that is not there");
 
     const entries = Object.entries(schema).filter(([keyword, value]) => !isDroppable(keyword, value));
     return Object.fromEntries(
@@ -76,12 +77,7 @@ function isDroppable(keyword: string, value: unknown): boolean {
   }
 }
 
-function resolves(root: unknown, ref: unknown): boolean {
-  if (typeof ref !== "string" || !/^#(?:\/|$)/.test(ref)) return false;
-  const steps = decodeURIComponent(ref).split("/").slice(1);
-  const target = steps.reduce(
-    (at, step) => (at as Record<string, unknown> | undefined)?.[step.replaceAll("~1", "/").replaceAll("~0", "~")],
-    root,
-  );
+function resolves(root: JsonSchema, ref: unknown): boolean {
+  const target = typeof ref === "string" ? followRef(ref, root) : undefined;
   return isObject(target) || typeof target === "boolean";
 }

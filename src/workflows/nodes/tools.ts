@@ -108,6 +108,6 @@ export const approver: NodeLogic = {
   afterCall(call) {
     if (call.success) return { values: { approved: call.result } };
     if (call.code !== "denied") return failedCall(call);
-    return { values: { denied: call.args.value as Json, reason: / Reason: (.*)/s.exec(call.error)?.[1] ?? "" } };
+    return { values: { denied: call.args.value as Json, reason: call.denialReason ?? "" } };
   },
 };

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import {
   actionAgent,
   askUser,
+  codeMode,
   events,
   type ModelRequest,
   on,
@@ -69,6 +70,8 @@ export const clerk = reactAgent({
   maxIterations: 100,
   tools: [work, pay, hurry, wait, ask, helper.asTool()],
 });
+
+export const scripter = reactAgent({ name: "scripter", model: obedient, tools: [codeMode([work, pay, nap])] });
 
 export const tally = actionAgent({
   name: "tally",

@@ -7,7 +7,7 @@ import { hostOf } from "../../../src/api/runtime.ts";
 import { Slices } from "../../../src/cluster/slices.ts";
 import { launch } from "../../../src/runtime/runs.ts";
 import { cli, startCli } from "../../support/processes.ts";
-import { clerk, greeting, tally } from "./agents.ts";
+import { clerk, greeting, scripter, tally } from "./agents.ts";
 import { all, calls, ended, eventually, useCluster } from "./support.ts";
 
 const rig = useCluster(["--slice", "0.2s"]);
@@ -162,6 +162,23 @@ describe("a parked run", () => {
 });
 
 describe("a worker", () => {
+  test("goes on with a script that another worker parked on a review, and makes no call twice", async () => {
+    const app = rig.app();
+    const code = `const ticket = Math.random();
+      await tools.work({ ms: 250 });
+      return [await tools.pay({ ticket }), ticket].join(" ");`;
+    const { id, reviews } = await app.run(scripter, calls(["run_code", { code }]));
+    const ports = (ledger: string) => rig.ledger(ledger).flatMap(({ runId, port }) => (runId.startsWith(id) ? port : []));
+    const first = rig.worker(ports("work")[0]);
+    await first.stop();
+    onTestFinished(() => first.start());
+    await app.decide(reviews![0]!.id, { decision: "approve" });
+    const { output, toolCalls } = await ended(app, id);
+    expect(output).toBe(`It came to paid ${reviews![0]!.args!.ticket}`);
+    expect(toolCalls.map(({ name }) => name)).toEqual(["run_code", "work", "pay"]);
+    expect([ports("work").length, ports("pay").length, ports("pay")[0] === ports("work")[0]]).toEqual([1, 1, false]);
+  });
+
   test("refuses a call that Restate has not signed", async () => {
     const session = connect("http://127.0.0.1:7005");
     onTestFinished(() => session.destroy());

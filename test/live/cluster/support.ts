@@ -64,7 +64,7 @@ export function useCluster(flags: string[]): Rig {
     if (!isIsolated())
       throw new Error("Run this suite through test/live/cluster.test.ts, which takes its network away.");
     process.env.LEDGERS = folder;
-    const modules = ["clerk", "tally", "bookkeeper"].map((name) => {
+    const modules = ["clerk", "tally", "bookkeeper", "scripter"].map((name) => {
       writeFileSync(join(folder, `${name}.ts`), `export { ${name} as default } from ${JSON.stringify(AGENTS)};`);
       return `${name}.ts`;
     });

@@ -1,4 +1,4 @@
-// How a provider's reply ends, and the tools that it runs itself.
+// How a provider's reply ends, what it is charged, the tools that it runs itself, and the files that it is sent.
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { ollama, openaiCompatible, reactAgent } from "treadle";
 import { describe, expect, test } from "vitest";
@@ -148,4 +148,16 @@ describe("a tool that its provider runs", () => {
     const { reason } = await reactAgent({ model: openaiCompatible({ baseURL: url, model: "m" }), tools }).run("Owls?");
     expect([reason?.message, requests]).toEqual([expect.stringContaining("belongs to another provider"), []]);
   });
+});
+
+test.each([
+  ["UTF-8", "text/csv", Buffer.from("\ufeffCafé, 5 €"), "Café, 5 €"],
+  ["UTF-16", "text/csv", Buffer.from("\ufeffCafé, 5 €", "utf16le"), "Café, 5 €"],
+  ["Windows-1252", "text/csv", Buffer.from("Caf\xe9, 5 \x80", "latin1"), "Café, 5 €"],
+  ["the charset that it names", "text/csv; charset=windows-1251", Buffer.from([0xe4, 0xe0]), "да"],
+])("a text file in %s reaches the model as its text", async (_, mediaType, data, text) => {
+  const { url, requests } = await chatServer(() => ({ text: "Read." }));
+  const model = openaiCompatible({ baseURL: url, model: "m" });
+  await reactAgent({ model }).run("Read.", { files: [{ mediaType, data, name: "a.csv" }] });
+  expect(requests[0].messages.at(-1).content).toContain(`a.csv:\n${text}\n`);
 });
