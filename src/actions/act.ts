@@ -34,7 +34,7 @@ export async function act(session: ActionsSession, index: number, name: string, 
   const outbox: { type: EventType; sent: Sent }[] = [];
   const memories = [new KeyMemory(io, scrub), new KeyMemory(io, scrub, "run")] as const;
   let over = false;
-  const ensureGoing = (what: string): void => {
+  const assertRunning = (what: string): void => {
     if (over)
       throw invalidOption(`${what} was called after the action "${name}" had returned. Await what the action starts.`);
   };
@@ -50,9 +50,9 @@ export async function act(session: ActionsSession, index: number, name: string, 
       signal ??= AbortSignal.any([io.cancelled, claim.signal]);
       return signal;
     },
-    step: stepper(session, `${io.started.uid}-${event.id}-${name}`, ensureGoing),
+    step: stepper(session, `${io.started.uid}-${event.id}-${name}`, assertRunning),
     send(type, data) {
-      ensureGoing("ctx.send()");
+      assertRunning("ctx.send()");
       if (!isEventType(type))
         throw invalidOption("ctx.send() takes an event type made with event(), and then its data.");
       if (io.state.events.length + outbox.length >= config.maxEvents) throw new TooManyEvents();
@@ -128,13 +128,13 @@ async function validated(checker: Checker | undefined, data: Json, what: string)
 function stepper(
   { io, scrub }: ActionsSession,
   key: string,
-  ensureGoing: (what: string) => void,
+  assertRunning: (what: string) => void,
 ): ActionContext["step"] {
   const uses = new Map<string, number>();
   return async <T>(given: string, work: (step: { idempotencyKey: string }) => T | PromiseLike<T>): Promise<T> => {
     if (typeof given !== "string" || typeof work !== "function")
       throw invalidOption("ctx.step() takes a name, and then a function.");
-    ensureGoing("ctx.step()");
+    assertRunning("ctx.step()");
     uses.set(given, (uses.get(given) ?? 0) + 1);
     const name = `${given}#${uses.get(given)}`;
     const steps = io.state.acting?.steps ?? new Map<string, Json | undefined>();
@@ -142,7 +142,7 @@ function stepper(
       await io.commit();
       await io.confirmClaim();
       const returned = await work({ idempotencyKey: `${key}-${name}` });
-      ensureGoing("ctx.step()");
+      assertRunning("ctx.step()");
       io.record({
         type: "stepped",
         name,

@@ -4,7 +4,7 @@ import { act } from "./act.ts";
 import type { Action } from "./action.ts";
 import type { ActionsSession } from "./config.ts";
 import { events } from "./event.ts";
-import { call, chat, openCalls, unheardFailure } from "./requests.ts";
+import { callTool, chat, openCalls, unhandledChatFailure } from "./requests.ts";
 import type { Request, Sent } from "./state.ts";
 
 type Command =
@@ -32,10 +32,10 @@ export function actionsActor(session: ActionsSession): Actor<Command> {
   }
 
   function perform(command: Command): Promise<void> | void {
-    if (command.type === "call") return call(session, command);
+    if (command.type === "call") return callTool(session, command);
     if (command.type === "act") return act(session, command.event, command.name, command.action);
     if (command.type !== "end") return (command.type === "chat" ? chat : openCalls)(session, command.event);
-    const reason = state.failure ?? unheardFailure(session);
+    const reason = state.failure ?? unhandledChatFailure(session);
     io.record(reason ? { type: "ended", status: "failed", reason } : { type: "ended", status: "completed" });
   }
 

@@ -14,7 +14,7 @@ export interface ActionsConfig {
   maxEvents: number;
   /** The ReAct agent that answers a request. */
   agentFor(request: ChatRequest): object;
-  /** Supplies whose toolbox holds the tool of this name, if the agent or the runtime has one. */
+  /** A session whose toolbox holds the tool of this name, if the agent or the runtime has one. */
   sessionFor(tool: string, own: RunSession): Promise<RunSession>;
 }
 

@@ -43,7 +43,7 @@ const chatRules: Rules<ChatRequest> = {
   traceReader: is.anything,
 };
 
-/** Checks a built-in request as it is sent, and gives its stored form. Other events are none of its business. */
+/** Checks a built-in request as it is sent, and gives its stored form. For any other event it gives nothing. */
 export function storedRequest(type: string, data: unknown): Json | undefined {
   if (type === events.toolRequest.name) {
     checkOptions("A tool request", data, { calls: is.list, tag: is.anything }, ["calls"]);
@@ -135,8 +135,8 @@ function roundEvents(chatId: string, round: readonly TraceCall[]): Sent[] {
   ];
 }
 
-/** A chat that failed with no action to hear of it must not pass for a run that completed. */
-export function unheardFailure({ io, config }: ActionsSession): Reason | undefined {
+/** A chat that failed with no action listening for that must not pass for a run that completed. */
+export function unhandledChatFailure({ io, config }: ActionsSession): Reason | undefined {
   if (config.listeners.has(events.chatFailure.name)) return undefined;
   return (io.state.events.find(({ type }) => type === events.chatFailure.name)?.data as { reason?: Reason } | undefined)
     ?.reason;
@@ -152,7 +152,7 @@ export async function openCalls(session: ActionsSession, { id, data }: Sent): Pr
   io.record({ type: "calls_opened", requestId: id, calls });
 }
 
-export async function call(session: ActionsSession, command: CallCommand): Promise<void> {
+export async function callTool(session: ActionsSession, command: CallCommand): Promise<void> {
   const { io, config } = session;
   return performCall(
     { ...(await config.sessionFor(command.call.request.name, session)), io, calls: io.state.calls },

@@ -4,7 +4,7 @@ import { type Agent, isAgent } from "../api/agent.ts";
 import type { ReactAgent } from "../api/react-agent.ts";
 import { invalidOption } from "../core/options.ts";
 import type { Records } from "../jobs/run-all.ts";
-import { pathOf } from "../prompts/demo-file.ts";
+import { pathOf } from "../prompts/json-file.ts";
 import { collect } from "./evaluate.ts";
 import { split } from "./split.ts";
 import { tuneDemos } from "./tune-demos.ts";

@@ -1,6 +1,7 @@
 // Reads the environment's proxy settings. undici's EnvHttpProxyAgent knows neither ALL_PROXY nor CIDR in NO_PROXY.
-import { invalidOption } from "../core/options.ts";
+
 import { unescape as percentDecoded } from "node:querystring";
+import { invalidOption } from "../core/options.ts";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 

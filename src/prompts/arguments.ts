@@ -1,5 +1,6 @@
 // A tool's arguments as an indented list, one to a line. What a list cannot say is left as JSON Schema.
 import { isObject, type JsonSchema } from "../core/json.ts";
+import { entriesOf } from "../core/json-schema.ts";
 import { isSafeBound } from "../core/schema.ts";
 
 /** Keywords that the list already expresses, or that mean nothing to a model. */
@@ -8,7 +9,7 @@ const LISTED_KEYWORDS = new Set(["type", "enum", "items", "properties", "require
 export function argumentLines(schema: JsonSchema, indent = "  "): string[] {
   const own = indent === "  " ? remarksOn(schema).map((remark) => `${indent}${remark}`) : [];
   const { properties, required } = schema;
-  const lines = Object.entries(isObject(properties) ? properties : {}).flatMap(([name, value]) => {
+  const lines = entriesOf(properties).flatMap(([name, value]) => {
     const field = isObject(value) ? value : {};
     const optional = Array.isArray(required) && required.includes(name) ? [] : ["optional"];
     const about = [typeInWords(field), ...optional, ...remarksOn(field)].join(", ");
@@ -20,7 +21,7 @@ export function argumentLines(schema: JsonSchema, indent = "  "): string[] {
 
 /** The arguments on one line, as in TypeScript, if that says all that the list would. */
 export function signatureOf(schema: JsonSchema): string | undefined {
-  const fields = Object.entries(isObject(schema.properties) ? schema.properties : {}) as [string, JsonSchema][];
+  const fields = entriesOf(schema.properties) as [string, JsonSchema][];
   const isPlain = (field: JsonSchema): boolean => !field.description && remarksOn(field).length === 0;
   if (argumentLines(schema).length > fields.length || !fields.every(([, field]) => isPlain(field))) return undefined;
   const mark = (name: string): string => (Array.isArray(schema.required) && schema.required.includes(name) ? "" : "?");

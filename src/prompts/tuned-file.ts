@@ -2,7 +2,7 @@
 // `{ "format": 1, "instructions": { "was", "now" }, "tools": { NAME: { "was", "now" } } }`.
 import { isObject } from "../core/json.ts";
 import { checkOptions, either, invalidOption, is, type Rule, type Rules } from "../core/options.ts";
-import { isPath, pathOf, readTuningFile, saveTuningFile } from "./demo-file.ts";
+import { isPath, pathOf, readTuningFile, saveTuningFile } from "./json-file.ts";
 
 const FORMAT = 1;
 

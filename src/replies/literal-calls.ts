@@ -89,7 +89,7 @@ export function readPrintedCall(source: Source, start: number, marked: boolean):
 }
 
 /** Reads `name(key=value)` or a list of them. Unless `marked` as a call, the first must be to a tool on offer. */
-export function readPythonCalls(source: Source, start: number, marked: boolean): Segment {
+function readPythonCalls(source: Source, start: number, marked: boolean): Segment {
   const { text } = source;
   const listed = text[start] === "[";
   const calls: Segment[] = [];

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "../core/json.ts";
+import { type Json, type JsonObject, setField } from "../core/json.ts";
 import { exactNumber, keepSpelling } from "./numbers.ts";
 import { endOfLine, matchAt, skipSpace } from "./text.ts";
 
@@ -82,8 +82,7 @@ class Parser {
       if (!this.take(":：=")) return this.expected("a colon");
       const value = this.member(object, key, depth);
       if (value === undefined) return undefined;
-      if (key !== "__proto__") object[key] = value;
-      else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+      setField(object, key, value);
       // A missing comma is plain only where a quoted key follows a gap.
       const end = this.at;
       const parted = this.take(",，") || (this.at > end && this.peek() in STRING_STOPS);

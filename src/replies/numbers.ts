@@ -23,6 +23,15 @@ export function quoteLongIntegers(json: string): string {
   });
 }
 
+/** The value of JSON text, with no whole number rounded, or undefined if the text is not JSON. */
+export function parseExactJson(text: string): unknown {
+  try {
+    return JSON.parse(quoteLongIntegers(text));
+  } catch {
+    return undefined;
+  }
+}
+
 export function isLongInteger(text: string): boolean {
   return /^-?[1-9]\d{15,399}$/.test(text) && !Number.isSafeInteger(Number(text));
 }

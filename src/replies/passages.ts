@@ -30,6 +30,7 @@ interface Quoted {
 
 const CLOSER =
   /\s*(?:[,;}]|```(?:[\w-]{1,20}(?=\s))?|`|<\/(?:\w{1,12}:)?(?:tool_calls?|function_calls?|toolcall|tool_code|function|invoke)>|<\/｜DSML｜\w{1,20}>|<tool_call\|>|<end_function_call>|<\|(?:END_ACTION|\/tool_calls?|python_end|tool_call_end|tool_calls_section_end)\|>|<｜tool▁calls?▁end｜>|\[\/TOOL_CALLS\])/iy;
+
 /** Reads the calls that follow one another from a mark on, unless the prose around them shows them to be quoted. */
 export function readPassage(source: Source, start: number, mark: Mark, context: CallContext): Segment | Quoted {
   const { text } = source;

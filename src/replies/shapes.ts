@@ -48,7 +48,7 @@ export function hasType(value: Json, { type }: Shape): boolean {
 }
 
 /** Whether an object has the keys that a shape requires, and none that it forbids. */
-export function hasKeys(value: JsonObject, shape: Shape): boolean {
+function hasKeys(value: JsonObject, shape: Shape): boolean {
   return (
     shape.required.every((key) => Object.hasOwn(value, key)) &&
     Object.keys(value).every((key) => schemaAt(shape, key) !== false)

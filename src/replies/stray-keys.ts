@@ -13,7 +13,7 @@ interface Stray {
   known: string[];
 }
 
-/** Reports the arguments that a tool does not take. With `strips`, an object whose schema names no keys takes none. */
+/** Reports the arguments that a tool does not take. If validation `strips` unknown keys, a schema that names none takes none. */
 export function unknownArguments(args: JsonObject, schema: JsonSchema, strips: boolean): string | undefined {
   const stray = straysIn(args, shapesOf(schema), "").find(({ known }) => strips || known.length > 0);
   if (!stray) return undefined;

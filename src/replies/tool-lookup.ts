@@ -1,4 +1,5 @@
 import type { ToolSpec } from "../core/model.ts";
+import { memo } from "../platform/memo.ts";
 import { looseName } from "./text.ts";
 
 /** Finds the tools on offer by the names that a model may write for them. */
@@ -9,16 +10,7 @@ export interface ToolLookup {
   mayBecomeName(start: string): boolean;
 }
 
-const cache = new WeakMap<readonly ToolSpec[], ToolLookup>();
-
-export function toolLookupOf(tools: readonly ToolSpec[]): ToolLookup {
-  let toolLookup = cache.get(tools);
-  if (!toolLookup) {
-    toolLookup = index(tools);
-    cache.set(tools, toolLookup);
-  }
-  return toolLookup;
-}
+export const toolLookupOf: (tools: readonly ToolSpec[]) => ToolLookup = memo(index);
 
 function index(tools: readonly ToolSpec[]): ToolLookup {
   const exact = new Map(tools.map((tool) => [tool.name, tool]));

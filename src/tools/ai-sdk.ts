@@ -5,7 +5,7 @@ import { invalidOption } from "../core/options.ts";
 import { isStandard, type Schema, type StandardSchema } from "../core/schema.ts";
 import type { Tool, ToolContext, ToolPolicy } from "../core/tool.ts";
 import { type FileInput, shownAs, unpack, withFiles } from "./returns.ts";
-import { policyRules, showAs, tool } from "./tool.ts";
+import { fingerprintAs, policyRules, tool } from "./tool.ts";
 
 /**
  * A tool made with the AI SDK's `tool()`. Those have no name of their own, so they are given as `{ name: tool }`.
@@ -71,7 +71,7 @@ export function fromAiSdkTool(name: string, theirs: AiSdkTool): Tool {
       return shownAs(last, resultOf(await toModelOutput.call(theirs, { toolCallId: ctx.callId, input: args, output })));
     },
   });
-  showAs(made.run, execute);
+  fingerprintAs(made.run, execute);
   const output = outputOf(name, theirs);
   const offered = { ...made, ...(provider && { provider }), ...(output && { output }) };
   converted.set(theirs, offered);

@@ -2,10 +2,11 @@
 import { isObject } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
 import type { Tool, ToolSource } from "../core/tool.ts";
+import { memo } from "../platform/memo.ts";
 import { entriesOfTools, type NamedTools, toolNamed } from "./named.ts";
 import { isTool, isToolSource } from "./tool.ts";
 import { isHubTool, Toolbox } from "./toolbox.ts";
-import { hubMembers, type Tools } from "./tools.ts";
+import { membersBehind, type Tools } from "./tools.ts";
 
 /** Tools, sources of tools such as an MCP server, lists of either, or tools under their names. */
 export type Members = readonly (Tool | ToolSource | NamedTools | readonly (Tool | ToolSource)[])[] | NamedTools;
@@ -34,27 +35,22 @@ export function membersOf(owner: string, item: unknown, front: string, place = "
 
 /** A source of one tool, which is made anew when the members' tools change. It has their secrets, and closes them. */
 export function frontedSource(name: string, members: Tools, frontOf: (behind: Toolbox) => Tool): ToolSource {
-  const fronts = new WeakMap<Toolbox, readonly Tool[]>();
+  const toolsFor = memo((behind: Toolbox): readonly Tool[] => [frontOf(behind)]);
   const source: ToolSource = {
     kind: "toolSource",
     name,
     secrets: [...members.secrets().keys()],
-    async tools(context) {
-      const toolbox = await members.toolbox(context);
-      const front = fronts.get(toolbox) ?? [frontOf(toolbox)];
-      fronts.set(toolbox, front);
-      return front;
-    },
+    tools: async (context) => toolsFor(await members.toolbox(context)),
     async close() {
       const closed = await Promise.allSettled(members.sources.map(async (member) => member.close?.()));
       for (const outcome of closed) if (outcome.status === "rejected") throw outcome.reason;
     },
   };
-  hubMembers.set(source, members);
+  membersBehind.set(source, members);
   return source;
 }
 
-/** A call is unwrapped once at most, so a hub among the members gives up its tools. */
+/** Replaces each hub among the members by its tools, since a call is unwrapped only once. */
 export function withoutHubs(toolbox: Toolbox, front: string): Toolbox {
   const tools = toolbox.tools();
   if (!tools.some(isHubTool)) return toolbox;

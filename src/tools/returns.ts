@@ -50,7 +50,10 @@ const NOT_BASE64 = /[^\w+/=\r\n-]/;
 const reviewRules: Rules<ReviewOptions> = { message: is.text, role: is.name, deadlineMs: is.positive };
 const fileRules: Rules<FileInput> = {
   mediaType: is.name,
-  data: [(value) => (typeof value === "string" ? !NOT_BASE64.test(value) : value instanceof Uint8Array), "bytes or base64"],
+  data: [
+    (value) => (typeof value === "string" ? !NOT_BASE64.test(value) : value instanceof Uint8Array),
+    "bytes or base64",
+  ],
   name: is.text,
 };
 

@@ -4,8 +4,7 @@ import type { ToolSpec } from "../core/model.ts";
 import { checkOptions, either, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
 import { type Checker, checkerOf, type Infer, type Schema } from "../core/schema.ts";
 import type { Awaitable, Tool, ToolContext, ToolPolicy, ToolSource } from "../core/tool.ts";
-import type { ToolReturn } from "./returns.ts";
-import { waiting } from "./returns.ts";
+import { type ToolReturn, waiting } from "./returns.ts";
 
 /** The options of `tool()`. `Declared` types the arguments of a plain JSON Schema, which gives no types itself. */
 export interface ToolOptions<Input extends Schema, Returns, Secret extends string, Declared = JsonObject>
@@ -92,7 +91,7 @@ export function tool(given: object): Tool {
   return made;
 }
 
-/** Asking changes nothing here, so by default it overlaps other calls, and it is always safe to do again. */
+/** An external tool's `run` only asks for the result. So it counts as a read by default, and is safe to retry. */
 function withExternalRun({ external, output, ...options }: Record<string, unknown>): object {
   if (!external) return output === undefined ? options : { ...options, output };
   const owner = `The tool "${options.name}"`;
@@ -103,13 +102,13 @@ function withExternalRun({ external, output, ...options }: Record<string, unknow
   const message = `Give the result of ${options.name}.`;
   const run = (args: unknown): ToolReturn =>
     waiting({ for: "input", message, schema, args: toJson(args) as JsonObject, role, external });
-  showAs(run, "external", JSON.stringify(schema));
+  fingerprintAs(run, "external", JSON.stringify(schema));
   const requiresReview = options.requiresReview ?? false;
   return { effect: "read", ...options, ...(schema && { output }), requiresReview, onInterrupted: "retry", run };
 }
 
-/** A job notices that its agent has changed by the text of its tools, so a wrapper shows that of what it wraps. */
-export function showAs(run: object, ...wrapped: unknown[]): void {
+/** A job's fingerprint holds the source text of each tool's `run`. This gives a wrapper the text of what it wraps. */
+export function fingerprintAs(run: object, ...wrapped: unknown[]): void {
   run.toString = () => wrapped.map(String).join("\n");
 }
 

@@ -6,8 +6,8 @@ import type { Tool } from "../core/tool.ts";
 import type { CallRequest } from "./pipeline/calls.ts";
 import { shapeOf } from "./tool.ts";
 
-/** Tools from one place, with the words for that place. */
-export interface OfferedTool {
+/** Tools from one place. `origin` names that place in errors. */
+export interface ToolGroup {
   origin: string;
   tools: readonly Tool[];
 }
@@ -25,11 +25,11 @@ export class Toolbox {
   readonly specs: readonly ToolSpec[];
   /** Those that the model is shown. It is told of the others when it needs them. */
   readonly listed: readonly ToolSpec[];
-  readonly #offers: readonly OfferedTool[];
+  readonly #groups: readonly ToolGroup[];
   readonly #byName = new Map<string, Tool>();
   readonly #variants = new Map<string, Toolbox>();
 
-  constructor(offers: readonly OfferedTool[], listed?: readonly ToolSpec[]) {
+  constructor(groups: readonly ToolGroup[], listed?: readonly ToolSpec[]) {
     const known = new Map<string, { tool: Tool; origin: string }>();
     const note = (tool: Tool, origin: string): void => {
       const other = known.get(tool.name) ?? { tool, origin };
@@ -40,7 +40,7 @@ export class Toolbox {
         `Two tools are named "${tool.name}": one from ${other.origin} and one from ${origin}. Rename or leave out one of them.`,
       );
     };
-    for (const { origin, tools } of offers) {
+    for (const { origin, tools } of groups) {
       for (const tool of tools) {
         note(tool, origin);
         this.#byName.set(tool.name, tool);
@@ -48,7 +48,7 @@ export class Toolbox {
         for (const inner of toolsBehind(tool)) note(inner, `"${tool.name}"`);
       }
     }
-    this.#offers = offers;
+    this.#groups = groups;
     this.specs = this.tools().map((tool) => shapeOf(tool).spec);
     this.listed = listed ?? this.specs;
   }
@@ -66,8 +66,8 @@ export class Toolbox {
     const key = `${how} ${tool.name}`;
     let extended = this.#variants.get(key);
     if (!extended) {
-      const offers = [...this.#offers, { origin: "the built-in tools", tools: [tool] }];
-      extended = new Toolbox(offers, how === "unlisted" ? this.listed : undefined);
+      const groups = [...this.#groups, { origin: "the built-in tools", tools: [tool] }];
+      extended = new Toolbox(groups, how === "unlisted" ? this.listed : undefined);
       this.#variants.set(key, extended);
     }
     return extended;
@@ -112,7 +112,7 @@ export class Toolbox {
   }
 }
 
-/** Built-in tools are left out, since each script has its own. */
+/** The tools behind a hub or a script, without the unlisted `find_tools`, of which each `codeMode` has its own. */
 function toolsBehind(tool: Tool): Tool[] {
   const { behind } = tool as Partial<HubTool>;
   const offered = behind?.listed.map(({ name }) => behind.get(name) as Tool) ?? [];

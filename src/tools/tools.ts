@@ -1,8 +1,8 @@
 import type { SourceContext, Tool, ToolSource } from "../core/tool.ts";
-import { type OfferedTool, Toolbox } from "./toolbox.ts";
+import { Toolbox, type ToolGroup } from "./toolbox.ts";
 
 /** What stands behind each hub, and each `codeMode`. */
-export const hubMembers: WeakMap<ToolSource, Tools> = new WeakMap();
+export const membersBehind: WeakMap<ToolSource, Tools> = new WeakMap();
 
 /** The tool of each `codeMode`, as far as it is known without asking a source. */
 export const scriptTools: WeakMap<ToolSource, Tool> = new WeakMap();
@@ -16,19 +16,19 @@ export interface InstructedTool extends Tool {
 export class Tools {
   readonly fixed: Toolbox;
   readonly sources: readonly ToolSource[];
-  readonly #offers: readonly OfferedTool[];
+  readonly #groups: readonly ToolGroup[];
   #last: { lists: (readonly Tool[])[]; toolbox: Toolbox } | undefined;
 
   constructor(items: readonly { origin: string; item: Tool | ToolSource }[]) {
-    this.#offers = items.flatMap(({ origin, item }) => (item.kind === "tool" ? [{ origin, tools: [item] }] : []));
+    this.#groups = items.flatMap(({ origin, item }) => (item.kind === "tool" ? [{ origin, tools: [item] }] : []));
     this.sources = [...new Set(items.flatMap(({ item }) => (item.kind === "toolSource" ? [item] : [])))];
-    this.fixed = new Toolbox(this.#offers);
+    this.fixed = new Toolbox(this.#groups);
   }
 
   /** The tools that are known without asking a source, each with the name under which the agent has it. */
   known(): { tool: Tool; via: string }[] {
     const inHubs = this.sources.flatMap((source) => {
-      const members = (hubMembers.get(source)?.known() ?? []).map(({ tool }) => tool);
+      const members = (membersBehind.get(source)?.known() ?? []).map(({ tool }) => tool);
       return [scriptTools.get(source) ?? [], members].flat().map((tool) => ({ tool, via: source.name }));
     });
     return [...this.fixed.tools().map((tool) => ({ tool, via: tool.name })), ...inHubs];
@@ -69,7 +69,7 @@ export class Tools {
         origin: `"${name}"`,
         tools: lists[index] as readonly Tool[],
       }));
-      this.#last = { lists, toolbox: new Toolbox([...this.#offers, ...found]) };
+      this.#last = { lists, toolbox: new Toolbox([...this.#groups, ...found]) };
     }
     return this.#last.toolbox;
   }

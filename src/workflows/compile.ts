@@ -4,8 +4,15 @@ import { type Action, type ActionContext, on } from "../actions/action.ts";
 import { type EventType, event, events } from "../actions/event.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Json, JsonObject, JsonSchema } from "../core/json.ts";
-import type { NodeLogic, Outcome } from "./document.ts";
-import { type Flow, isUsed, type Node, predecessorsOf, successorsOf } from "./document.ts";
+import {
+  type Flow,
+  isUsed,
+  type Node,
+  type NodeLogic,
+  type Outcome,
+  predecessorsOf,
+  successorsOf,
+} from "./document.ts";
 import { gather } from "./gather.ts";
 import { settledEvent, valuesName } from "./graph.ts";
 import { fieldOf, input, output } from "./nodes/values.ts";
@@ -21,7 +28,7 @@ const ofType = ({ nodes }: Flow, type: NodeLogic): Node[] => [...nodes.values()]
  */
 export function actionsOf(flow: Flow): Record<string, Action> {
   const nodes = [...flow.nodes.values()];
-  const asker = (tag: Json | undefined): Node => flow.nodes.get(tag as string) as Node;
+  const taggedNode = (tag: Json | undefined): Node => flow.nodes.get(tag as string) as Node;
 
   return {
     "(start)": on(events.input, (record, ctx) => {
@@ -32,11 +39,11 @@ export function actionsOf(flow: Flow): Record<string, Action> {
       }
     }),
     "(answered)": on([events.chatResponse, events.chatFailure], (response, ctx) => {
-      const node = asker(response.tag);
+      const node = taggedNode(response.tag);
       return settle(flow, node, node.type.afterChat?.(response), ctx);
     }),
     "(called)": on(events.toolResponse, ({ tag, results: [result] }, ctx) => {
-      const node = asker(tag);
+      const node = taggedNode(tag);
       return settle(flow, node, result && node.type.afterCall?.(result), ctx);
     }),
     ...Object.fromEntries(

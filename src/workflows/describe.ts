@@ -1,6 +1,5 @@
 import type { JsonSchema } from "../core/json.ts";
-import type { NodeLogic } from "./document.ts";
-import { MAX_EDGES, MAX_NODES, NAME } from "./document.ts";
+import { MAX_EDGES, MAX_NODES, NAME, type NodeLogic } from "./document.ts";
 import type { NodeTypes } from "./nodes/index.ts";
 import { template } from "./nodes/values.ts";
 import { type Port, type Ports, schemaOf } from "./ports.ts";

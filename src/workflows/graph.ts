@@ -87,7 +87,7 @@ export async function workflowGraphOf(storage: Storage, row: RunRow): Promise<Wo
     fold(state, fact);
     if (fact.type !== "child_advanced") continue;
     const request = state.requests.get(state.calls.open.get(fact.callId)?.turnId ?? fact.callId);
-    if (request) children.set(askerOf(request), fact.id);
+    if (request) children.set(nodeIdOf(request), fact.id);
   }
   const states = statesOf(state, row);
   const nodes = kept.nodes.map((node): GraphNode => {
@@ -101,7 +101,7 @@ export async function workflowGraphOf(storage: Storage, row: RunRow): Promise<Wo
   return { nodes, edges: kept.edges };
 }
 
-const askerOf = ({ event: { data } }: Request): string => (data as JsonObject).tag as string;
+const nodeIdOf = ({ event: { data } }: Request): string => (data as JsonObject).tag as string;
 
 function statesOf({ events, requests, failure }: State, { ended, status }: RunRow): Map<string, NodeState> {
   const states = new Map<string, NodeState>();
@@ -117,7 +117,7 @@ function statesOf({ events, requests, failure }: State, { ended, status }: RunRo
   }
   for (const request of requests.values()) {
     const waits = request.waiting || request.round?.some((call) => call.waitsFor);
-    states.set(askerOf(request), ended ? "skipped" : waits ? "waiting" : status === "failed" ? "failed" : "running");
+    states.set(nodeIdOf(request), ended ? "skipped" : waits ? "waiting" : status === "failed" ? "failed" : "running");
   }
   if (typeof failure?.detail?.node === "string") states.set(failure.detail.node, "failed");
   return states;

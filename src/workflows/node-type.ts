@@ -1,11 +1,10 @@
+import type { CallResult } from "../actions/state.ts";
 import { isObject, type Json, type JsonObject } from "../core/json.ts";
 import { checkOptions, invalidOption, is, oneOf, type Rules } from "../core/options.ts";
 import { listed } from "../core/text.ts";
 import type { Awaitable, ToolContext, ToolPolicy } from "../core/tool.ts";
 import { policyRules, tool } from "../tools/tool.ts";
-import type { CallResult } from "../actions/state.ts";
-import type { NodeLogic, NodeType, Outcome } from "./document.ts";
-import { NAME, NAME_IN_WORDS } from "./document.ts";
+import { NAME, NAME_IN_WORDS, type NodeLogic, type NodeType, type Outcome } from "./document.ts";
 import { converted, ERROR, type Port, type Ports, portOf, problemWith, VALUE_TYPES, type ValueType } from "./ports.ts";
 
 export function failedCall({ code, error }: CallResult & { success: false }): Outcome {

@@ -13,7 +13,7 @@ import { resolveAgent } from "../../runtime/runs.ts";
 import { memory } from "../../stores/memory.ts";
 import { SIGN_IN_MS } from "../../tools/mcp/oauth/session.ts";
 import type { McpServer } from "../../tools/mcp/server.ts";
-import { hubMembers, type Tools } from "../../tools/tools.ts";
+import { membersBehind, type Tools } from "../../tools/tools.ts";
 import { type AgentFlags, callOf, wholeNumber, withCallFlags, withScopeFlag } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { screen } from "../output/screen.ts";
@@ -81,7 +81,7 @@ async function forServers(
 function serversOf({ tools, children }: ResolvedAgent): McpServer[] {
   const among = ({ sources }: Tools): McpServer[] =>
     sources.flatMap((source) => {
-      const members = hubMembers.get(source);
+      const members = membersBehind.get(source);
       return members ? among(members) : (source as McpServer).usesSignIn ? [source as McpServer] : [];
     });
   return [...among(tools), ...[...children.values()].flatMap(serversOf)];

@@ -2,11 +2,10 @@ import { isTreadleError } from "../../core/errors.ts";
 import type { Model, ModelReply, ModelRequest, OnDelta } from "../../core/model.ts";
 import { checkOptions, is, oneOf, type Rules } from "../../core/options.ts";
 import { loadOptional } from "../../platform/optional.ts";
-import { anthropicBatches } from "../batch/anthropic.ts";
+import { anthropicBatches, withApiVersion } from "../batch/anthropic.ts";
 import { deferringFetch, generateOrDefer } from "../batch/deferred.ts";
 import { openaiBatches } from "../batch/openai.ts";
-import type { BatchApi, BatchService } from "../batch/service.ts";
-import { withBatches } from "../batch/service.ts";
+import { type BatchApi, type BatchService, withBatches } from "../batch/service.ts";
 import { failure } from "../connection/failures.ts";
 import { openaiCompatible } from "../openai/index.ts";
 import { servedAt } from "../price-table.ts";
@@ -56,8 +55,7 @@ const PROVIDERS: Readonly<Record<HostedProvider, Provider>> = {
     origin: "https://api.anthropic.com",
     batches: anthropicBatches,
     async load(model, settings) {
-      // Gateways give their address as Anthropic's own clients take it, without the version that this package needs.
-      const baseURL = settings.baseURL?.replace(/(\/v1)?\/*$/, "/v1");
+      const baseURL = settings.baseURL && withApiVersion(settings.baseURL);
       return (await import("@ai-sdk/anthropic")).createAnthropic({ ...settings, baseURL })(model);
     },
   },

@@ -1,8 +1,7 @@
 import { asText } from "../../core/json.ts";
 import type { Part, ProviderMetadata } from "../../core/messages.ts";
 import type { ModelReply, OnDelta, RawCall, TokenCounts } from "../../core/model.ts";
-import { quoteLongIntegers } from "../../replies/numbers.ts";
-import { parseJson } from "../connection/error-body.ts";
+import { parseExactJson, quoteLongIntegers } from "../../replies/numbers.ts";
 import { asFailure, failure } from "../connection/failures.ts";
 import { UnusableReply } from "../connection/unusable-reply.ts";
 import { finishOf, unfinished } from "../wire/finish.ts";
@@ -86,7 +85,7 @@ export function replyOf(result: SdkResult, names: ToolNames, provider: string): 
     if ((type === "text" || type === "reasoning") && (text || signed)) content.push({ type, text, ...signed });
     else if (type === "tool-result" || (type === "tool-call" && part.providerExecuted)) {
       const sdk = { provider, type, toolCallId: id ?? "", ...(part.isError && { isError: true }) };
-      const value = type === "tool-result" ? part.result : (parseJson(asText(input)) ?? {});
+      const value = type === "tool-result" ? part.result : (parseExactJson(asText(input)) ?? {});
       const meta = { ...signed?.meta, sdk };
       content.push({ type: "provider", tool: part.toolName ?? "", text: JSON.stringify(value ?? null), meta });
     } else if (type === "tool-call") {

@@ -2,9 +2,8 @@
 
 import type { BatchOutcome } from "../../core/facts.ts";
 import type { Json } from "../../core/json.ts";
-import type { Server } from "../wire/http.ts";
-import { serverAt } from "../wire/http.ts";
-import { ask, type BatchApi, CLOCK_MARGIN_MS, outcomeOf, readJsonLines } from "./service.ts";
+import { type Server, serverAt } from "../wire/http.ts";
+import { type BatchApi, CLOCK_MARGIN_MS, outcomeOf, readJsonLines, requestJson } from "./service.ts";
 
 interface Batch {
   id: string;
@@ -40,8 +39,13 @@ function outcomeOfResult({ type, message, error }: Line["result"]): BatchOutcome
     : { failed: `it is ${type}` };
 }
 
+/** Gateways give their address as Anthropic's own clients take it, which is without the version. */
+export function withApiVersion(baseURL: string): string {
+  return baseURL.replace(/(\/v1)?\/*$/, "/v1");
+}
+
 export function anthropicBatches(apiKey: string, baseURL = "https://api.anthropic.com"): BatchApi {
-  const base = new URL(baseURL.replace(/(\/v1)?\/*$/, "/v1"));
+  const base = new URL(withApiVersion(baseURL));
   const serverWith = (beta?: string): Server =>
     serverAt(base, {
       headers: { "x-api-key": apiKey, "anthropic-version": "2023-06-01", ...(beta && { "anthropic-beta": beta }) },
@@ -53,13 +57,13 @@ export function anthropicBatches(apiKey: string, baseURL = "https://api.anthropi
     maxRequests: 100_000,
     async create(_, { beta }, items) {
       const requests = items.map(({ id, body }) => `{"custom_id":"${id}","params":${body}}`);
-      return (await ask<Batch>(serverWith(beta), PATH, `{"requests":[${requests.join(",")}]}`)).id;
+      return (await requestJson<Batch>(serverWith(beta), PATH, `{"requests":[${requests.join(",")}]}`)).id;
     },
     /** A batch can carry no mark of ours, so all of the right size and age are candidates. */
     async find({ count, at }) {
       const ids: string[] = [];
       for (let after_id: string | undefined; ; ) {
-        const page = await ask<{ data: Batch[]; has_more: boolean }>(server, PATH, undefined, {
+        const page = await requestJson<{ data: Batch[]; has_more: boolean }>(server, PATH, undefined, {
           limit: "1000",
           ...(after_id && { after_id }),
         });
@@ -70,7 +74,7 @@ export function anthropicBatches(apiKey: string, baseURL = "https://api.anthropi
       }
     },
     async status(id) {
-      const batch = await ask<Batch>(server, pathOf(id));
+      const batch = await requestJson<Batch>(server, pathOf(id));
       return {
         ended: batch.processing_status === "ended",
         done: totalOf(batch) - (batch.request_counts.processing ?? 0),
@@ -80,6 +84,6 @@ export function anthropicBatches(apiKey: string, baseURL = "https://api.anthropi
           ),
       };
     },
-    cancel: (id) => ask(server, `${pathOf(id)}/cancel`, "{}"),
+    cancel: (id) => requestJson(server, `${pathOf(id)}/cancel`, "{}"),
   };
 }

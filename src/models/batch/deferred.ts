@@ -19,7 +19,7 @@ export const deferringFetch: typeof fetch = async (input, init) => {
   throw init?.signal?.reason;
 };
 
-/** `model` has `deferringFetch`. */
+/** Takes a model whose `fetch` is `deferringFetch`. Gives its reply, or else the first request that has no response. */
 export async function generateOrDefer(
   model: Model,
   request: ModelRequest,

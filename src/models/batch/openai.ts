@@ -1,9 +1,8 @@
 // OpenAI's Batch API: the requests are a file, and so are the results and the errors.
 
 import type { Json } from "../../core/json.ts";
-import type { Server } from "../wire/http.ts";
-import { serverAt } from "../wire/http.ts";
-import { ask, type BatchApi, CLOCK_MARGIN_MS, outcomeOf, readJsonLines } from "./service.ts";
+import { type Server, serverAt } from "../wire/http.ts";
+import { type BatchApi, CLOCK_MARGIN_MS, outcomeOf, readJsonLines, requestJson } from "./service.ts";
 
 interface Batch {
   id: string;
@@ -41,13 +40,13 @@ export function openaiBatches(apiKey: string, baseURL = "https://api.openai.com/
       form.set("file", new Blob(lines), `treadle-${token}.jsonl`);
       const upload = new Response(form);
       const uploader = serverWith({ "content-type": upload.headers.get("content-type") as string });
-      const file = await ask<{ id: string }>(uploader, "/files", Buffer.from(await upload.arrayBuffer()));
+      const file = await requestJson<{ id: string }>(uploader, "/files", Buffer.from(await upload.arrayBuffer()));
       const batch = { input_file_id: file.id, endpoint, completion_window: "24h", metadata: { treadle: token } };
-      return (await ask<Batch>(server, "/batches", JSON.stringify(batch))).id;
+      return (await requestJson<Batch>(server, "/batches", JSON.stringify(batch))).id;
     },
     async find({ token, at }) {
       for (let after: string | undefined; ; ) {
-        const page = await ask<{ data: Batch[]; has_more: boolean }>(server, "/batches", undefined, {
+        const page = await requestJson<{ data: Batch[]; has_more: boolean }>(server, "/batches", undefined, {
           limit: "100",
           ...(after && { after }),
         });
@@ -65,7 +64,7 @@ export function openaiBatches(apiKey: string, baseURL = "https://api.openai.com/
         errors,
         output_file_id,
         error_file_id,
-      } = await ask<Batch>(server, pathOf(id));
+      } = await requestJson<Batch>(server, pathOf(id));
       const [error] = errors?.data ?? [];
       return {
         ended: ENDED.includes(status),
@@ -91,6 +90,6 @@ export function openaiBatches(apiKey: string, baseURL = "https://api.openai.com/
         },
       };
     },
-    cancel: (id) => ask(server, `${pathOf(id)}/cancel`, "{}"),
+    cancel: (id) => requestJson(server, `${pathOf(id)}/cancel`, "{}"),
   };
 }

@@ -70,7 +70,7 @@ export const CLOCK_MARGIN_MS = 15 * 60_000;
 const NEVER = new AbortController().signal;
 
 /** Posts the body, or gets the path if there is none. */
-export async function ask<Answer>(
+export async function requestJson<Answer>(
   server: Server,
   path: string,
   body?: string | Buffer,
@@ -102,10 +102,10 @@ function parsed(text: string, response: Pick<ModelResponse, "broken">): Json {
   }
 }
 
-/** An error that is the provider's own is worth another batch. */
+/** A temporary error is no response, so that its request goes in another batch. */
 export function outcomeOf(status: number, body: Json): BatchOutcome {
-  const isPassing = status >= 500 || status === 429 || status === 408;
-  return isPassing
+  const isTemporary = status >= 500 || status === 429 || status === 408;
+  return isTemporary
     ? { failed: `the provider answered ${status}: ${clip(JSON.stringify(body), 300)}` }
     : { status, body };
 }

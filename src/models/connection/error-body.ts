@@ -1,5 +1,5 @@
 import { isObject } from "../../core/json.ts";
-import { quoteLongIntegers } from "../../replies/numbers.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 
 /** What an error's body says, whichever provider shaped it. */
 interface ErrorBody {
@@ -31,7 +31,7 @@ export function readErrorBody(body: unknown): ErrorBody {
       for (const [name, item] of Object.entries(value)) visit(name, item, depth + 1);
     } else if (MESSAGES.has(key) && typeof value === "string") {
       // Gateways pass on the provider's own JSON as a string.
-      const inner = parseJson(value);
+      const inner = parseExactJson(value);
       if (typeof inner === "object") visit(key, inner, depth + 1);
       else if (value.trim()) messages.add(summaryOf(value.slice(0, MAX_LENGTH)));
     } else if (typeof value === "string" || typeof value === "number") {
@@ -41,15 +41,6 @@ export function readErrorBody(body: unknown): ErrorBody {
   };
   visit("error", body, 0);
   return { message: [...messages].join(": ").slice(0, MAX_LENGTH), labels, status };
-}
-
-/** The value of JSON text, or undefined if it is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(quoteLongIntegers(text));
-  } catch {
-    return undefined;
-  }
 }
 
 /** Of a gateway's HTML page, only the title is worth showing. */

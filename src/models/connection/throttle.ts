@@ -10,7 +10,7 @@ export interface RateLimits {
 }
 
 /** A request that has been let through. */
-export interface Permit {
+interface Permit {
   readonly at: number;
   tokens: number;
 }

@@ -42,7 +42,11 @@ const REPLY_ROOM = 2048;
 export function ollama(options: OllamaOptions): Model {
   checkOptions("ollama()", options, RULES, ["model"]);
   const { model, contextWindow, keepAlive } = options;
-  const server = serverAt(ollamaAddress(options.baseURL ?? process.env.OLLAMA_HOST), options, 'Give the key as "apiKey".');
+  const server = serverAt(
+    ollamaAddress(options.baseURL ?? process.env.OLLAMA_HOST),
+    options,
+    'Give the key as "apiKey".',
+  );
   const url = server.url("/api/chat");
   const sendWithFallbacks = withFallbacks(["json_schema"]);
   let info: ModelInfo = {};

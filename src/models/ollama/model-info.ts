@@ -1,6 +1,6 @@
 import { isObject } from "../../core/json.ts";
 import type { ModelTraits } from "../../core/model.ts";
-import { parseJson } from "../connection/error-body.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 import { isSmall, parametersIn } from "../size.ts";
 import type { Server } from "../wire/http.ts";
 
@@ -14,7 +14,7 @@ export interface ModelInfo {
 
 export async function readModelInfo(server: Server, model: string, signal: AbortSignal): Promise<ModelInfo> {
   const response = await server.send(server.rootUrl("/api/show"), JSON.stringify({ model }), signal);
-  const shown = parseJson(await response.text());
+  const shown = parseExactJson(await response.text());
   if (!isObject(shown)) return {};
   const info = isObject(shown.model_info) ? shown.model_info : {};
   const lengthKey = Object.keys(info).find((key) => /^[^.]+\.context_length$/.test(key)) ?? "";

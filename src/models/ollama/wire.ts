@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { type Message, type Part, textOf, textParts } from "../../core/messages.ts";
 import type { ModelReply, ModelRequest, OnDelta, RawCall } from "../../core/model.ts";
-import { parseJson } from "../connection/error-body.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 import { chatBody, messageEncoder, toolEncoder } from "../wire/chat-body.ts";
 import { finishOf } from "../wire/finish.ts";
 import type { ModelResponse } from "../wire/http.ts";
@@ -61,13 +61,13 @@ export async function readOllamaReply(
   };
 
   await response.lines(async (line) => {
-    const chunk = unread === "" ? parseJson(line) : undefined;
+    const chunk = unread === "" ? parseExactJson(line) : undefined;
     if (isObject(chunk)) return take(chunk);
     unread += line.trim();
     return false;
   });
   // A gateway may have spread one object over many lines.
-  const spread = parseJson(unread);
+  const spread = parseExactJson(unread);
   if (isObject(spread)) await take(spread);
   if (!last.done) throw response.broken("ended its reply early.");
 

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 import { MAX_CALLS } from "../../replies/problems.ts";
-import { parseJson } from "../connection/error-body.ts";
 
 /** A call, or a streamed piece of one. */
 export interface WireCall {
@@ -78,5 +78,5 @@ function opens(piece: OpenCall): boolean {
 }
 
 function isWhole(call: OpenCall): boolean {
-  return call.arguments.trimEnd().endsWith("}") && isObject(parseJson(call.arguments));
+  return call.arguments.trimEnd().endsWith("}") && isObject(parseExactJson(call.arguments));
 }

@@ -3,7 +3,7 @@ import { codeOf } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import type { ModelTraits } from "../../core/model.ts";
 import { listOf } from "../../replies/keywords.ts";
-import { parseJson } from "../connection/error-body.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 import { readModelInfo, traitsOfModelInfo } from "../ollama/model-info.ts";
 import { isSmall, parametersIn } from "../size.ts";
 import type { Server } from "../wire/http.ts";
@@ -26,7 +26,7 @@ export function discoveryOf(server: Server, model: string, contextWindow: number
   const key = `${server.identity} ${model}`;
   const traits: ModelTraits = { ...(contextWindow && { contextWindow }), ...traitsOfName(model) };
   let learning: Promise<void> | undefined;
-  const find = async (ask: Ask): Promise<ModelTraits> => {
+  const find = async (ask: AskServer): Promise<ModelTraits> => {
     if (found.size >= MAX_FOUND) found.clear();
     if (!found.has(key)) found.set(key, traitsOrNone(ask, server, model, key));
     return Object.assign(traits, await found.get(key));
@@ -53,14 +53,14 @@ function traitsOfName(name: unknown): ModelTraits {
   return parameters ? { small: isSmall(parameters) } : {};
 }
 
-type Ask = (server: Server, model: string, signal: AbortSignal) => Promise<ModelTraits>;
+type AskServer = (server: Server, model: string, signal: AbortSignal) => Promise<ModelTraits>;
 
-const askOllama: Ask = async (server, model, signal) =>
+const askOllama: AskServer = async (server, model, signal) =>
   traitsOfModelInfo(await readModelInfo(server, model, signal), model);
 
 /** llama-server and vLLM name themselves as each model's owner, and llama-server gives its size. Ollama says "library". */
-const askForList: Ask = async (server, model, signal) => {
-  const list = parseJson(await (await server.send(server.url("/models"), undefined, signal)).text());
+const askForList: AskServer = async (server, model, signal) => {
+  const list = parseExactJson(await (await server.send(server.url("/models"), undefined, signal)).text());
   const all = listOf(isObject(list) && list.data).filter(isObject);
   const { owned_by: owner, meta } = all.find(({ id }) => id === model) ?? all[0] ?? {};
   if (owner === "library") return askOllama(server, model, signal);
@@ -69,7 +69,7 @@ const askForList: Ask = async (server, model, signal) => {
   return { grammar: true, ...(parameters && { small: isSmall(parameters) }) };
 };
 
-async function traitsOrNone(ask: Ask, server: Server, model: string, key: string): Promise<ModelTraits> {
+async function traitsOrNone(ask: AskServer, server: Server, model: string, key: string): Promise<ModelTraits> {
   try {
     return await ask(server, model, AbortSignal.timeout(MODEL_INFO_TIMEOUT_MS));
   } catch (error) {

@@ -4,11 +4,11 @@ import { checkOptions, is, type Rules } from "../../core/options.ts";
 import { failure } from "../connection/failures.ts";
 import { UnusableReply } from "../connection/unusable-reply.ts";
 import { servedAt } from "../price-table.ts";
-import { watchTools } from "../wire/dropped-tools.ts";
 import { isHeaders, isHttpUrl, type ServerOptions, serverAt } from "../wire/http.ts";
 import { type Fallback, withFallbacks, withoutCacheBreakers } from "../wire/request-fallbacks.ts";
 import { namesOf } from "../wire/tool-names.ts";
 import { discoveryOf } from "./discovery.ts";
+import { watchTools } from "./dropped-tools.ts";
 import { readCompletion } from "./reply.ts";
 import { completionBody } from "./request.ts";
 
@@ -72,14 +72,14 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
   async function complete(given: ModelRequest, onDelta?: OnDelta): Promise<ModelReply> {
     const request = given.preferCache && !(await discovery.traits()).grammar ? withoutCacheBreakers(given) : given;
     const offersTools = request.tools.length > 0 && request.toolChoice !== "none";
-    if (offersTools && watch.seen === false) throw toolsDropped(model);
+    if (offersTools && watch.modelSeesTools === false) throw toolsDropped(model);
     const response = await sendWithFallbacks(request, (fallbacks) =>
       server.send(url, completionBody(model, request, onDelta !== undefined, fallbacks), request.signal),
     );
     const completion = await readCompletion(response, namesOf(request.tools), onDelta);
     await discovery.learn(completion);
-    if (offersTools && watch.seen === undefined) await watch.observe(request, completion);
-    if (offersTools && watch.seen === false) throw new UnusableReply(toolsDropped(model), completion.reply);
+    if (offersTools && watch.modelSeesTools === undefined) await watch.observe(request, completion);
+    if (offersTools && watch.modelSeesTools === false) throw new UnusableReply(toolsDropped(model), completion.reply);
     return completion.reply;
   }
 

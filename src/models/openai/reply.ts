@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { type Part, textParts } from "../../core/messages.ts";
 import type { ModelReply, OnDelta, RawCall, TokenCounts } from "../../core/model.ts";
-import { parseJson } from "../connection/error-body.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 import { finishOf } from "../wire/finish.ts";
 import type { ModelResponse } from "../wire/http.ts";
 import type { ToolNames } from "../wire/tool-names.ts";
@@ -50,7 +50,7 @@ interface Draft {
   ended: boolean;
   finishReason: string;
   usage: TokenCounts | undefined;
-  timed: boolean;
+  hasTimings: boolean;
   first: Chunk | undefined;
 }
 
@@ -80,7 +80,7 @@ export async function readCompletion(
     ended: false,
     finishReason: "",
     usage: undefined,
-    timed: false,
+    hasTimings: false,
     first: undefined,
   };
   const take = (chunk: Chunk, alone = false): Promise<void> | undefined => {
@@ -91,7 +91,7 @@ export async function readCompletion(
   const streamed = onDelta || response.headers["content-type"]?.includes("event-stream");
   const rest = streamed ? await readEvents(response, draft, take) : await response.text();
   if (!draft.ended && rest.trim()) {
-    const whole = parseJson(rest);
+    const whole = parseExactJson(rest);
     const completion = Array.isArray(whole) ? whole[0] : whole;
     if (isObject(completion)) await take(completion, true);
     const start = rest.slice(0, 200).replace(/\s+/g, " ").trim();
@@ -100,7 +100,7 @@ export async function readCompletion(
   if (!draft.ended) throw response.broken("ended its reply early.");
   return {
     reply: replyOf(draft, names),
-    fromLlamaCpp: draft.timed || /llama\.cpp/i.test(`${response.headers.server}`),
+    fromLlamaCpp: draft.hasTimings || /llama\.cpp/i.test(`${response.headers.server}`),
     fromOllama: draft.first?.system_fingerprint === "fp_ollama",
     fromVllm: draft.first !== undefined && ("prompt_token_ids" in draft.first || "prompt_logprobs" in draft.first),
     model: draft.first?.model,
@@ -136,7 +136,7 @@ async function readEvents(
         draft.ended = true;
         return true;
       }
-      const chunk = line.endsWith("}") || line.endsWith("]") ? parseJson(data) : undefined;
+      const chunk = line.endsWith("}") || line.endsWith("]") ? parseExactJson(data) : undefined;
       if (chunk === undefined) return false;
       if (event === "error") throw response.refusal(chunk);
       data = "";
@@ -164,7 +164,7 @@ function addChunk(draft: Draft, chunk: Chunk, alone: boolean, names: ToolNames, 
   draft.usage = usageOf(chunk.usage ?? chunk.x_groq?.usage) ?? draft.usage;
   // Azure opens a stream with a chunk whose model is blank.
   if (!draft.first?.model) draft.first = chunk;
-  draft.timed ||= isObject(chunk.timings);
+  draft.hasTimings ||= isObject(chunk.timings);
   if (choice?.finish_reason) draft.finishReason = String(choice.finish_reason).toLowerCase();
   // Some servers send both: an empty delta beside a whole message, and the message so far beside each delta.
   const whole = (alone || !choice?.delta) && isObject(choice?.message);

@@ -1,8 +1,8 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { isTreadleError, TreadleError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import { invalidOption, type Rule } from "../../core/options.ts";
 import { CONNECT_TIMEOUT_MS, type HttpRequest, type HttpResponse, httpRequest } from "../../platform/http.ts";
-import { unescape as percentDecoded } from "node:querystring";
 import { LONGEST_TIMER_MS } from "../../platform/timers.ts";
 import { displayUrl, type ErrorResponse, failure, failureOf, unreachable } from "../connection/failures.ts";
 import { type OnLine, readLines, readText } from "./body.ts";

@@ -7,21 +7,37 @@ import { hasCalls, withFormatInPrompt } from "./messages.ts";
 
 /** Something that a request can do without, or say another way, when a server refuses it. */
 export type Fallback =
+  /** Leaves out `stream_options`. */
   | "stream_options"
+  /** Sends `max_completion_tokens` in place of `max_tokens`. */
   | "max_tokens"
+  /** Leaves out the stop sequences. */
   | "stop"
+  /** Does not require a call. */
   | "tool_choice"
+  /** Leaves out the tools while calls are switched off. */
   | "idle_tools"
+  /** Has the user and the assistant take turns. */
   | "alternation"
+  /** Leaves out Claude's cache markers. */
   | "cache_marks"
+  /** Asks for the nearest level of reasoning that every model has. */
   | "effort"
+  /** Asks for no level of reasoning. */
   | "any_effort"
+  /** Leaves out earlier reasoning and its signatures. */
   | "reasoning"
+  /** Puts `reasoning_content` on every earlier reply. */
   | "reasoning_field"
+  /** Gives calls without a signature Gemini's placeholder. */
   | "unsigned_calls"
+  /** Writes the tools' schemas in the basic subset. */
   | "full_schemas"
+  /** Writes earlier calls as plain text, in a request without tools. */
   | "past_calls"
+  /** Asks for the format in the prompt, with JSON mode. */
   | "json_schema"
+  /** Leaves out JSON mode too. */
   | "json_object";
 
 const FORMAT = /response_?format|output_?(format|config)|schema|grammar|structured|json[ _](mode|object)|guided/i;
@@ -69,21 +85,21 @@ export function withFallbacks(
   possible: readonly Fallback[],
   known: readonly Fallback[] = [],
 ): <T>(request: ModelRequest, attempt: Attempt<T>) => Promise<T> {
-  const general = new Set(known);
+  const forAll = new Set(known);
   const ofFormat = memo((_: JsonSchema) => new Set<Fallback>());
   const ofEffort = new Map<string, Set<Fallback>>();
 
   return async (request, attempt) => {
-    const particular = request.format && ofFormat(request.format);
+    const forFormat = request.format && ofFormat(request.format);
     const { reasoningEffort } = request.sampling;
     if (reasoningEffort && !ofEffort.has(reasoningEffort)) ofEffort.set(reasoningEffort, new Set());
     const effort = ofEffort.get(reasoningEffort ?? "");
-    const fallbacks = new Set([...general, ...(particular ?? []), ...(effort ?? [])]);
+    const fallbacks = new Set([...forAll, ...(forFormat ?? []), ...(effort ?? [])]);
     for (;;) {
       try {
         const result = await attempt(fallbacks);
         for (const name of fallbacks)
-          (name.startsWith("json_") ? particular : name.endsWith("effort") ? effort : general)?.add(name);
+          (name.startsWith("json_") ? forFormat : name.endsWith("effort") ? effort : forAll)?.add(name);
         return result;
       } catch (error) {
         const refusal = refusalOf(error);

@@ -1,6 +1,6 @@
 import { TreadleError } from "../../core/errors.ts";
 
-export const MAX_SIGNATURE_LENGTH = 100_000;
+const MAX_SIGNATURE_LENGTH = 100_000;
 const SHOWN_BEFORE = 60;
 
 /** Reads a text piece by piece, and points at the place of a mistake in it. */

@@ -122,10 +122,13 @@ export async function send(
     io.record({ type: "reply_discarded", charge: chargeOf(reply, readyModel, isPaid) });
   const sendOnce = (sent: ModelRequest): Promise<CountedReply> =>
     traceModel({ run: io.run, model: connection.model, request: sent, onDelta, scrub }, (listener) => {
-      const ask = (onDelta?: OnDelta): Promise<CountedReply> => connection.send(sent, { retry, onDelta, onRetry, onUnusableReply });
+      const ask = (onDelta?: OnDelta): Promise<CountedReply> =>
+        connection.send(sent, { retry, onDelta, onRetry, onUnusableReply });
       return io.outOfTimeAt === undefined ? ask(listener) : withinTimeLimit(io, io.outOfTimeAt, listener, ask);
     });
-  const last = batches ? (sent: ModelRequest) => sendInBatch(session, readyModel, batches, sent, onUnusableReply) : sendOnce;
+  const last = batches
+    ? (sent: ModelRequest) => sendInBatch(session, readyModel, batches, sent, onUnusableReply)
+    : sendOnce;
   const hasMiddleware = session.middleware.length + session.config.middleware.length > 0;
   let reply: CountedReply;
   try {

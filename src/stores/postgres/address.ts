@@ -1,5 +1,5 @@
-import { invalidOption } from "../../core/options.ts";
 import { unescape as percentDecoded } from "node:querystring";
+import { invalidOption } from "../../core/options.ts";
 
 /** A connection URL, with forms of it for messages that hide the password. */
 export interface Address {

@@ -21,7 +21,7 @@ function usedBy(calls: Calls, replay: Replay): number[] {
   return callsThatRan(calls).flatMap(({ name, args }) => unused.get(canonical([name, args]))?.shift() ?? []);
 }
 
-/** A script's calls are its parent's in all but their log: they have its guards, secrets, context and steering. */
+/** A script's calls have their own log, and their parent's guards, secrets, context and steering. */
 export function scriptActor(
   parent: ToolSession,
   io: Io<State, ScriptFact>,
@@ -30,8 +30,8 @@ export function scriptActor(
 ): Actor<Command> {
   const { state } = io;
   const used = io.replay && usedBy(parent.calls, io.replay);
-  let steeringIsInMail = false;
-  const isSteered = (): boolean => steeringIsInMail || parent.isSteered?.() === true;
+  let hasUnreadSteering = false;
+  const isSteered = (): boolean => hasUnreadSteering || parent.isSteered?.() === true;
   const session: ToolSession = {
     ...parent,
     io,
@@ -51,7 +51,7 @@ export function scriptActor(
     if (state.failure && !hadFailed) return;
     if (parent.isSteered && isUnbegunWrite(command.call) && !isSteered()) {
       const mail = await parent.io.unreadMail();
-      steeringIsInMail ||= mail.some(({ type }) => type === "steered");
+      hasUnreadSteering ||= mail.some(({ type }) => type === "steered");
     }
     return performCall(session, command);
   }

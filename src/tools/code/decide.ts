@@ -19,8 +19,8 @@ export function decide(state: State, isSteered: boolean): Command[] {
 }
 
 /**
- * A script that has failed begins nothing more. One that has returned still has its calls made, as in Node, but does not
- * stay for a signal or a time that lost a race.
+ * A script that has failed begins nothing more. One that has returned still has its calls made, as in Node, but its
+ * waits for a signal or a time are given up, such as the loser of a `Promise.race`.
  */
 function isUnwanted({ failure, returned }: State, { attempts, phase, waitsFor }: CallState): boolean {
   if (failure) return attempts === 0 || phase === "waiting";

@@ -37,7 +37,7 @@ export function endingOf(state: State): Ended {
   return { type: "ended", status: "completed", output };
 }
 
-/** A script may catch an error and return as if all were well, so failed calls are told too, and ahead of what may be cut. */
+/** A script may catch an error and return as if all were well, so failed calls are named. They come first, since a long text is cut. */
 function successText({ made, returned, logs }: State): string | undefined {
   const calls = [...made.keys()];
   const files = calls.flatMap(({ observation }) => observation?.files ?? []).length;

@@ -2,7 +2,7 @@ import { checkOptions, is, type Rules } from "../../core/options.ts";
 import type { ToolSource } from "../../core/tool.ts";
 import { frontedSource, type Members, membersOf, withoutHubs } from "../members.ts";
 import type { ScriptTool } from "../pipeline/agent-tool.ts";
-import { shapeOf, showAs } from "../tool.ts";
+import { fingerprintAs, shapeOf } from "../tool.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { scriptTools, Tools } from "../tools.ts";
 import { describeCodeTool } from "./description.ts";
@@ -72,7 +72,7 @@ export function codeMode(tools: Members = [], options: CodeModeOptions = {}): To
   const source = frontedSource(name, members, scriptToolOf);
   const known = scriptToolOf(members.fixed);
   const identities = members.known().map(({ tool }) => [shapeOf(tool).identity(), String(tool.run), tool.version]);
-  showAs(known.run, JSON.stringify([description, limits, identities]));
+  fingerprintAs(known.run, JSON.stringify([description, limits, identities]));
   scriptTools.set(source, known);
   return source;
 }

@@ -61,7 +61,7 @@ function withoutLongResult(call: TraceCall): TraceCall {
   return JSON.stringify(observation ?? null).length <= MAX_TRACED_LENGTH ? call : rest;
 }
 
-/** A script that is cancelled is ended by the engine, and has not worded its own ending. */
+/** The engine ends a cancelled script, so its reason does not list the calls that it had made. */
 function failureText({ status, reason, toolCalls }: Result & { success: false }): string {
   if (status !== "cancelled") return reason.message;
   const begun = toolCalls.map((call) => `\n- ${callText(call)}`).join("");

@@ -13,7 +13,7 @@ import { Sandbox } from "./sandbox/index.ts";
 import { type CallResult, type Limits, MAX_CODE_LENGTH, overLimit, type Reply } from "./sandbox/protocol.ts";
 import type { Failure, ScriptAdvanced, ScriptFact, State } from "./state.ts";
 
-export interface ScriptSetup {
+interface ScriptSetup {
   toolbox: Toolbox;
   limits: Limits;
   /** The call that the script serves. The ids of its own calls start with this. */

@@ -41,7 +41,7 @@ export interface State {
   made: Map<CallState, number>;
   /** The same calls, in the order in which they settled. */
   settled: CallState[];
-  /** Absent until the script has first run. */
+  /** How many of `settled` the script has been given. Absent until it has first run. */
   given?: number;
   logs: string;
   /** `early` if it had calls whose results it had not been given. */

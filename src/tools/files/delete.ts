@@ -3,7 +3,7 @@ import { type FileTool, TEXT } from "./file-tool.ts";
 import { load, type Snapshot } from "./load.ts";
 import { nothingAt, type Place, type Sandbox, statOf } from "./sandbox.ts";
 import { syncFolderOf } from "./save.ts";
-import { insistOnSeen, partOf } from "./seen.ts";
+import { partOf, requireSeen } from "./seen.ts";
 
 interface DeleteArgs {
   path: string;
@@ -33,7 +33,7 @@ export function deleteFile(sandbox: Sandbox): FileTool<DeleteArgs> {
     async run({ path }, ctx) {
       const place = sandbox.locateEntry(path);
       const file = lossAt(place);
-      if (file) insistOnSeen(ctx, file);
+      if (file) requireSeen(ctx, file);
       if (statOf(place.path)?.isDirectory()) rmdirSync(place.path);
       else unlinkSync(place.path);
       await syncFolderOf(place);

@@ -3,7 +3,7 @@ import { type FileTool, FLAG, TEXT } from "./file-tool.ts";
 import { contentOf, load, type Snapshot, versionOf } from "./load.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { type Change, checkChange, discardDraft, save } from "./save.ts";
-import { carrySeen, hasSeen, insistOnSeen, partOf } from "./seen.ts";
+import { carrySeen, hasSeen, partOf, requireSeen } from "./seen.ts";
 import { encode, withEndingsOf, withPlainEndings } from "./text.ts";
 
 interface EditArgs {
@@ -27,10 +27,10 @@ export function editFile(sandbox: Sandbox): FileTool<EditArgs> {
     properties: { path: TEXT, oldText: TEXT, newText: TEXT, all: FLAG },
     required: ["path", "oldText", "newText"],
     needs: (args) => [partOf(fileAt(args))],
-    rehearse: (args) => changeOf(fileAt(args), args),
+    precheck: (args) => changeOf(fileAt(args), args),
     async run(args, ctx) {
       const file = fileAt(args);
-      insistOnSeen(ctx, file);
+      requireSeen(ctx, file);
       const change = changeOf(file, args);
       await save(sandbox, change, ctx);
       carrySeen(ctx, file, { name: file.name, version: versionOf(change.bytes) });

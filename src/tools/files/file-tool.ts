@@ -16,7 +16,7 @@ export interface FileTool<Args> extends Pick<ToolPolicy<Args>, "covers" | "timeo
   /** What the model must have read first. */
   needs?(args: Args): Target[];
   /** Throws if the call could not succeed as things stand, so that nobody is asked to approve it. */
-  rehearse?(args: Args): unknown;
+  precheck?(args: Args): unknown;
   run(args: Args, ctx: ToolContext): Awaitable<string>;
   /** After an interruption: the result if the change is there, `false` if it is not, and nothing if that is unclear. */
   outcome?(args: Args, ctx: ToolContext): Awaitable<string | false | undefined>;
@@ -33,7 +33,7 @@ export function toTool<Args>(
   definition: FileTool<Args>,
   { prefix, needsReview, reviewRole, reviewDeadlineMs }: SharedSettings,
 ): Tool {
-  const { description, effect, properties, required, covers, timeoutMs, needs, rehearse, run, outcome } = definition;
+  const { description, effect, properties, required, covers, timeoutMs, needs, precheck, run, outcome } = definition;
   const name = prefix + definition.name;
   const tool: Tool<Args> & { [INSIDE]: true } = {
     [INSIDE]: true,
@@ -45,19 +45,19 @@ export function toTool<Args>(
     covers,
     timeoutMs,
     reviewDeadlineMs,
-    run: (args, ctx) => discreetly(() => run(args, ctx)),
+    run: (args, ctx) => hidingPaths(() => run(args, ctx)),
   };
   if (effect === "write" && reviewRole) Object.assign(tool, { reviewRole, requiresReview: false });
-  if (needs) tool.requiresInspection = (args) => discreetly(() => needs(args));
+  if (needs) tool.requiresInspection = (args) => hidingPaths(() => needs(args));
   if (effect === "write" && needsReview) {
     tool.requiresReview = async (args, ctx) => {
-      await discreetly(() => rehearse?.(args));
+      await hidingPaths(() => precheck?.(args));
       return needsReview(name, args, ctx);
     };
   }
   if (outcome) {
     tool.onInterrupted = async (args, ctx) => {
-      const result = await discreetly(() => outcome(args, ctx));
+      const result = await hidingPaths(() => outcome(args, ctx));
       if (result === undefined) return undefined;
       return result === false ? { happened: false } : { happened: true, result };
     };
@@ -66,7 +66,7 @@ export function toTool<Args>(
 }
 
 /** Rewrites the system's errors without their absolute paths, which the model must not see. */
-async function discreetly<T>(work: () => Awaitable<T>): Promise<T> {
+async function hidingPaths<T>(work: () => Awaitable<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

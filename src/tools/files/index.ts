@@ -56,7 +56,7 @@ export function fileTools(options: FileToolsOptions): Tool[] {
   checkOptions("fileTools()", options, rules, ["root"]);
   const { only = OPERATIONS, requiresReview = true, reviewDeadlineMs, prefix = "", searchTimeoutMs = 10_000 } = options;
   const sandbox = new Sandbox("fileTools()", options.root, options);
-  const treatment: SharedSettings = {
+  const settings: SharedSettings = {
     prefix,
     reviewRole: options.reviewRole,
     reviewDeadlineMs,
@@ -65,13 +65,13 @@ export function fileTools(options: FileToolsOptions): Tool[] {
       ((tool, args, ctx) => requiresReview === true || requiresReview({ tool, args: args as JsonObject }, ctx)),
   };
   const tools: Record<Operation, Tool> = {
-    read: toTool(readFile(sandbox), treatment),
-    list: toTool(listFiles(sandbox), treatment),
-    search: toTool(searchFiles(sandbox, searchTimeoutMs), treatment),
-    write: toTool(writeFile(sandbox), treatment),
-    edit: toTool(editFile(sandbox), treatment),
-    move: toTool(moveFile(sandbox), treatment),
-    delete: toTool(deleteFile(sandbox), treatment),
+    read: toTool(readFile(sandbox), settings),
+    list: toTool(listFiles(sandbox), settings),
+    search: toTool(searchFiles(sandbox, searchTimeoutMs), settings),
+    write: toTool(writeFile(sandbox), settings),
+    edit: toTool(editFile(sandbox), settings),
+    move: toTool(moveFile(sandbox), settings),
+    delete: toTool(deleteFile(sandbox), settings),
   };
   return [...new Set(only)].map((operation) => tools[operation]);
 }

@@ -23,7 +23,7 @@ export function moveFile(sandbox: Sandbox): FileTool<MoveArgs> {
     const to = args.to.endsWith("/") ? args.to + posix.basename(from.name) : args.to;
     return { from, to: sandbox.locateEntry(to) };
   };
-  const rehearse = async (args: MoveArgs): Promise<void> => {
+  const precheck = async (args: MoveArgs): Promise<void> => {
     const move = moveOf(args);
     checkMove(sandbox, move);
     if (statOf(move.from.path)?.isDirectory()) await checkContents(sandbox, move.from, move.to.name);
@@ -36,9 +36,9 @@ export function moveFile(sandbox: Sandbox): FileTool<MoveArgs> {
     effect: "write",
     properties: { from: TEXT, to: TEXT },
     required: ["from", "to"],
-    rehearse,
+    precheck,
     async run(args, ctx) {
-      await rehearse(args);
+      await precheck(args);
       // Nothing waits from here to the rename, so no other run in this process can come between.
       ctx.signal.throwIfAborted();
       const move = moveOf(args);

@@ -38,7 +38,7 @@ export function carrySeen(ctx: ToolContext, before: Version, after: Version): vo
 }
 
 /** The pipeline's check once more, for the moment of the change. */
-export function insistOnSeen(ctx: ToolContext, ...targets: Version[]): void {
+export function requireSeen(ctx: ToolContext, ...targets: Version[]): void {
   const stale = targets.find((target) => !hasSeen(ctx, target));
   if (stale) throw new Error(`${stale.name} has changed since you read it, and was left as it is. Read it again.`);
 }

@@ -3,7 +3,7 @@ import { type FileTool, TEXT } from "./file-tool.ts";
 import { contentOf, loadIfThere, versionOf } from "./load.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { type Change, checkChange, discardDraft, save } from "./save.ts";
-import { hasSeen, insistOnSeen, markSeen, partOf, wholeOf } from "./seen.ts";
+import { hasSeen, markSeen, partOf, requireSeen, wholeOf } from "./seen.ts";
 import { encode, withEndingsOf } from "./text.ts";
 
 interface WriteArgs {
@@ -36,7 +36,7 @@ export function writeFile(sandbox: Sandbox): FileTool<WriteArgs> {
     },
     async run(args, ctx) {
       const change = changeFor(args);
-      if (change.before) insistOnSeen(ctx, partOf(change.before), wholeOf(change.before));
+      if (change.before) requireSeen(ctx, partOf(change.before), wholeOf(change.before));
       await save(sandbox, change, ctx);
       return written(change, ctx);
     },

@@ -2,7 +2,7 @@ import type { JsonObject } from "../../core/json.ts";
 import { checkOptions, invalidOption, is, type Rules } from "../../core/options.ts";
 import { listed } from "../../core/text.ts";
 import type { RunContext, Tool, ToolContext, ToolPolicy } from "../../core/tool.ts";
-import { policyRules, showAs, tool } from "../tool.ts";
+import { fingerprintAs, policyRules, tool } from "../tool.ts";
 import { docsFromCaller } from "./caller.ts";
 import { type FunctionDocs, generatedDocs } from "./docs.ts";
 
@@ -96,6 +96,6 @@ function toolOf(
     );
     return Reflect.apply(fn, self, [...(given ?? [args]), ...(takesContext ? [ctx] : [])]);
   };
-  showAs(run, fn);
+  fingerprintAs(run, fn);
   return tool({ name, description, input, ...Object.fromEntries(set), secrets, run });
 }

@@ -1,5 +1,6 @@
 // What a hub tells the model about its tools.
 import { isObject, type JsonObject, toJson } from "../../core/json.ts";
+import { entriesOf } from "../../core/json-schema.ts";
 import type { ToolSpec } from "../../core/model.ts";
 import { clip, counted, listed } from "../../core/text.ts";
 import { toolLookupOf } from "../../replies/tool-lookup.ts";
@@ -66,7 +67,7 @@ function entryOf(heading: string, { description }: ToolSpec, length: number): st
 
 function signatureOf({ name, parameters }: ToolSpec): string {
   const required: unknown[] = Array.isArray(parameters.required) ? parameters.required : [];
-  const fields = propertiesOf(parameters).map(
+  const fields = entriesOf(parameters.properties).map(
     ([field, schema]) => `${field}${required.includes(field) ? "" : "?"}: ${typeOf(schema)}`,
   );
   return `${name}(${clip(fields.join(", "), 400)})`;
@@ -88,11 +89,7 @@ function wordsIn(schema: unknown): string[] {
   if (!isObject(schema)) return [];
   return [
     ...[schema.description, schema.enum].flat().filter((text) => typeof text === "string"),
-    ...propertiesOf(schema).flatMap(([field, inner]) => [field, ...wordsIn(inner)]),
+    ...entriesOf(schema.properties).flatMap(([field, inner]) => [field, ...wordsIn(inner)]),
     ...[schema.items, schema.anyOf, schema.oneOf, schema.allOf].flat().flatMap(wordsIn),
   ];
-}
-
-function propertiesOf({ properties }: Readonly<Record<string, unknown>>): [string, unknown][] {
-  return isObject(properties) ? Object.entries(properties) : [];
 }

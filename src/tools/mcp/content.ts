@@ -3,12 +3,16 @@ import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client"
 import { canonical, isObject, type Json } from "../../core/json.ts";
 import type { Scrub } from "../../core/redact.ts";
 import { decodeAttachment } from "../../platform/decode.ts";
-import { quoteLongIntegers } from "../../replies/numbers.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 import { type FileInput, withFiles } from "../returns.ts";
 
 const TEXTUAL = /^text\/|[/+](?:json|xml|yaml)\b/;
 
-export function toToolReturn({ content = [], structuredContent, isError }: CallToolResult, scrub: Scrub): unknown {
+export function toToolReturn(
+  { content = [], structuredContent, isError }: CallToolResult,
+  scrub: Scrub,
+  inScript = false,
+): unknown {
   const pieces = content.map(toTextOrFile);
   const files = pieces.filter((piece) => typeof piece !== "string");
   const text = pieces.filter((piece) => typeof piece === "string").join("\n");
@@ -16,6 +20,8 @@ export function toToolReturn({ content = [], structuredContent, isError }: CallT
   const result = scrub(data === undefined || repeatsContent(data, text, files) ? text : combined(text, data));
   if (isError)
     throw new Error(typeof result === "string" ? result || "The server gave no reason." : JSON.stringify(result));
+  // A script gets the structured result without the text, since that is what the tool's output schema describes.
+  if (inScript && data !== undefined) return files.length === 0 ? scrub(data) : withFiles(scrub(data), files);
   if (files.length === 0) return result === "" ? "Done." : result;
   return withFiles(result === "" ? `Attached: ${files.map((file) => file.mediaType).join(", ")}` : result, files);
 }
@@ -42,13 +48,6 @@ function repeatsContent(data: Json, text: string, files: readonly FileInput[]): 
 }
 
 function combined(text: string, data: Json): Json {
-  return text === "" || isJsonOf(text, data) ? data : { text, data };
-}
-
-function isJsonOf(text: string, data: Json): boolean {
-  try {
-    return canonical(JSON.parse(quoteLongIntegers(text))) === canonical(data);
-  } catch {
-    return false;
-  }
+  const parsed = parseExactJson(text);
+  return text === "" || (parsed !== undefined && canonical(parsed) === canonical(data)) ? data : { text, data };
 }

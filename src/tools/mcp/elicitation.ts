@@ -8,10 +8,9 @@ import { fingerprint } from "../../core/ids.ts";
 import { isObject, type JsonObject, type JsonSchema, toJson } from "../../core/json.ts";
 import type { Scrub } from "../../core/redact.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { continuationOf } from "../pipeline/context.ts";
+import { continuationOf, isInScript } from "../pipeline/context.ts";
 import { type ToolReturn, waiting } from "../returns.ts";
 import { toToolReturn } from "./content.ts";
-import { dataIfInScript } from "./in-script.ts";
 import { usableSchema } from "./schema.ts";
 
 /** How long to wait before asking again, when a server wants to be called back and has no question. */
@@ -84,7 +83,7 @@ export async function callWithQuestions(call: ServerCall, ctx: ToolContext): Pro
     const refusal = Object.values(request?.responses ?? {}).find(({ action }) => action !== "accept");
     if (refusal && request?.resume.by === "restart") throw unanswered(title, refusal);
     const reply = await call.send(request);
-    if ("result" in reply) return dataIfInScript(ctx, reply.result, scrub, toToolReturn(reply.result, scrub));
+    if ("result" in reply) return toToolReturn(reply.result, scrub, isInScript(ctx));
     if ("needs" in reply) {
       request = { ...reply.needs, responses: {} };
       if (Object.keys(request.questions).length === 0) await sleep(POLL_MS, undefined, { signal: ctx.signal });

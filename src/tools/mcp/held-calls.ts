@@ -27,7 +27,7 @@ export interface HeldQuestion {
   params: JsonObject;
 }
 
-export interface HeldAnswer {
+interface HeldAnswer {
   handle: string;
   response: JsonObject;
 }

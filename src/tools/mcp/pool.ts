@@ -2,7 +2,7 @@ import type { ReconnectingClient } from "./client.ts";
 import type { OAuthSession } from "./oauth/session.ts";
 import type { ToolCache } from "./tool-cache.ts";
 
-/** What the runs with one set of credentials share, and no others do. */
+/** What the runs with one set of credentials share. */
 export interface PoolEntry {
   client: ReconnectingClient;
   toolCache: ToolCache;

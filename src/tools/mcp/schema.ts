@@ -32,7 +32,8 @@ export function usableSchema(given: unknown): JsonSchema {
     if (!isObject(schema)) throw fault("is not a schema");
     if (path.length > MAX_DEPTH * 2) throw new Error(`its schema is nested over ${MAX_DEPTH} levels deep`);
     if (![schema.type ?? []].flat().every((type) => TYPES.includes(type))) throw fault("has an unknown type");
-    if (schema.$ref !== undefined && !resolves(root as JsonSchema, schema.$ref)) throw fault("refers to a schema that is not there");
+    if (schema.$ref !== undefined && !resolves(root as JsonSchema, schema.$ref))
+      throw fault("refers to a schema that is not there");
 
     const entries = Object.entries(schema).filter(([keyword, value]) => !isDroppable(keyword, value));
     return Object.fromEntries(

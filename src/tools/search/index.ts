@@ -5,7 +5,7 @@ import { counted } from "../../core/text.ts";
 import type { Awaitable, Tool, ToolContext } from "../../core/tool.ts";
 import { globMatcher } from "../files/glob.ts";
 import { isFolderPath, Sandbox, type SandboxOptions, sandboxRules } from "../files/sandbox.ts";
-import { showAs, tool } from "../tool.ts";
+import { fingerprintAs, tool } from "../tool.ts";
 import { type Corpus, corpusIn, corpusOf } from "./corpus.ts";
 import { byEmbeddings, type EmbeddingModel } from "./embeddings.ts";
 import type { Passage, SearchDocument } from "./passages.ts";
@@ -88,7 +88,7 @@ export function searchTool(options: SearchToolOptions): Tool {
       return passages.length > 0 ? passages : "Nothing was found. Try other words.";
     },
   });
-  showAs(made.run, options.retriever, options.folder, options.limit);
+  fingerprintAs(made.run, options.retriever, options.folder, options.limit);
   return made;
 }
 

@@ -1,4 +1,5 @@
 import type { Awaitable } from "../../core/tool.ts";
+import { Semaphore } from "../../platform/semaphore.ts";
 import type { Corpus } from "./corpus.ts";
 import { rankByKeywords } from "./keywords.ts";
 import type { Passage } from "./passages.ts";
@@ -18,7 +19,7 @@ export const byKeywords: Indexer = (passages) =>
 /** Indexes the corpus at the first search, and again whenever it has changed. */
 export function searcherOver(corpus: Corpus, index: Indexer): Searcher {
   let last: { passages: readonly Passage[]; search: Searcher } | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
+  const oneAtATime = new Semaphore(1);
 
   async function current(signal: AbortSignal): Promise<Searcher> {
     const passages = await corpus(signal);
@@ -29,8 +30,7 @@ export function searcherOver(corpus: Corpus, index: Indexer): Searcher {
 
   return async (query, limit, signal) => {
     // One at a time, so that runs which start together pay for one index, and one's cancellation fails no other.
-    const turn = queue.then(() => current(signal));
-    queue = turn.catch(() => {});
-    return (await turn)(query, limit, signal);
+    const search = await oneAtATime.use(() => current(signal));
+    return search(query, limit, signal);
   };
 }

@@ -16,7 +16,7 @@ const MAX_FRONT_MATTER_LENGTH = 20_000;
 const FENCE = /^---[ \t]*$/;
 const NAME = /^[\p{L}\p{N}]+(?:-[\p{L}\p{N}]+)*$/u;
 
-/** What it throws is to follow the file's name. */
+/** Its errors do not name the file. The caller adds that. */
 export function readSkillFile(text: string, folderName: string): SkillFile {
   const lines = text.split(/\r\n?|\n/);
   const opening = lines.findIndex((line) => line.trim() !== "");

@@ -5,8 +5,7 @@ import { messageOf } from "../../core/errors.ts";
 import { type Json, type JsonSchema, toJson } from "../../core/json.ts";
 import type { Sampling } from "../../core/model.ts";
 import { checkerOf } from "../../core/schema.ts";
-import type { NodeLogic } from "../document.ts";
-import { isUsed } from "../document.ts";
+import { isUsed, type NodeLogic } from "../document.ts";
 import { ERROR, type Port, type Ports } from "../ports.ts";
 
 const count = (minimum: number, description: string): Port => ({

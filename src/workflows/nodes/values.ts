@@ -3,11 +3,10 @@ import { asText, canonical, type Json } from "../../core/json.ts";
 import { clip } from "../../core/text.ts";
 import { fill } from "../../prompts/template.ts";
 import { exactNumber } from "../../replies/numbers.ts";
-import type { NodeLogic } from "../document.ts";
-import { NAME, type Node } from "../document.ts";
+import { NAME, type Node, type NodeLogic } from "../document.ts";
 import { type Port, problemWith, VALUE_TYPES } from "../ports.ts";
 
-const session = (port: Port): Port => ({ ...port, optional: true, fixed: true });
+const setting = (port: Port): Port => ({ ...port, optional: true, fixed: true });
 
 /** The field of the workflow's input that an input node reads. */
 export const fieldOf = ({ id, config }: Node): string => (config.field as string | undefined) ?? id;
@@ -17,11 +16,11 @@ export const input: NodeLogic = {
   name: "input",
   description: "Gives the field of the workflow's input that is named like the node.",
   inputs: {
-    type: session({ type: "string", schema: { enum: VALUE_TYPES }, description: 'The default is "string".' }),
-    field: session({ type: "string", schema: { minLength: 1 }, description: "The field, if it is not the node's id." }),
-    description: session({ type: "string", description: "What the field holds." }),
-    default: session({ type: "any", description: "Stands in when the field is missing." }),
-    optional: session({ type: "boolean", description: "Lets the field be missing, which skips what hangs on it." }),
+    type: setting({ type: "string", schema: { enum: VALUE_TYPES }, description: 'The default is "string".' }),
+    field: setting({ type: "string", schema: { minLength: 1 }, description: "The field, if it is not the node's id." }),
+    description: setting({ type: "string", description: "What the field holds." }),
+    default: setting({ type: "any", description: "Stands in when the field is missing." }),
+    optional: setting({ type: "boolean", description: "Lets the field be missing, which skips what hangs on it." }),
   },
   outputs: { value: { type: "string" } },
   portsFor(config) {

@@ -168,7 +168,8 @@ describe("a worker", () => {
       await tools.work({ ms: 250 });
       return [await tools.pay({ ticket }), ticket].join(" ");`;
     const { id, reviews } = await app.run(scripter, calls(["run_code", { code }]));
-    const ports = (ledger: string) => rig.ledger(ledger).flatMap(({ runId, port }) => (runId.startsWith(id) ? port : []));
+    const ports = (ledger: string) =>
+      rig.ledger(ledger).flatMap(({ runId, port }) => (runId.startsWith(id) ? port : []));
     const first = rig.worker(ports("work")[0]);
     await first.stop();
     onTestFinished(() => first.start());

@@ -61,7 +61,9 @@ describe("a reply that cannot be used", () => {
     const ending = (done_reason: string) =>
       json({ message: { content: "Hi." }, done: true, done_reason, prompt_eval_count: 10, eval_count: 5 });
     const { url } = await serve(json({}), ending("unload"), ending("stop"));
-    const { output, usage, trace } = await reactAgent({ model: ollama({ model: "m", baseURL: url }), retry }).run("Go.");
+    const { output, usage, trace } = await reactAgent({ model: ollama({ model: "m", baseURL: url }), retry }).run(
+      "Go.",
+    );
     expect([output, usage.totalTokens, trace[0]?.usage.totalTokens]).toEqual(["Hi.", 30, 15]);
   });
 

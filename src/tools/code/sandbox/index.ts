@@ -3,9 +3,9 @@ import { codeOf } from "../../../core/errors.ts";
 import { abortable } from "../../../platform/abort.ts";
 import { LONGEST_TIMER_MS } from "../../../platform/timers.ts";
 import { type CallResult, outOfMemory, outOfTime, type Reply, type Request, type Script } from "./protocol.ts";
-import { giveBack, offerThread, takeThread } from "./threads.ts";
+import { offerThread, releaseThread, takeThread } from "./threads.ts";
 
-/** A script is given so long to stop by itself, which it cannot do inside a built-in function. */
+/** How long after its time limit a script's thread is ended. Inside a built-in function, it cannot stop by itself. */
 const GRACE_MS = 200;
 /** A script keeps its thread at least so long while it waits for a call. */
 const KEEP_THREAD_MS = 100;
@@ -33,7 +33,7 @@ export class Sandbox {
     const taking = takeThread();
     this.#thread = await abortable(taking, this.#signal).catch((error) => {
       taking.then(
-        (thread) => giveBack(thread, true),
+        (thread) => releaseThread(thread, true),
         () => {},
       );
       throw error;
@@ -47,9 +47,9 @@ export class Sandbox {
     return this.#run({ results });
   }
 
-  close(isSound = true): void {
+  close(isReusable = true): void {
     this.#withdrawOffer?.();
-    if (this.#thread) giveBack(this.#thread, isSound && !this.#isComputing);
+    if (this.#thread) releaseThread(this.#thread, isReusable && !this.#isComputing);
     this.#thread = undefined;
   }
 
@@ -63,7 +63,7 @@ export class Sandbox {
     this.#isComputing = false;
     this.#spentMs = reply.spentMs;
     if (reply.failure) this.close(reply.failure.code !== "script_limit");
-    // A replay costs what the script has computed so far, so this wait keeps replays to a part of the whole time.
+    // Losing the thread costs a replay of all that was computed, so a script that has computed more keeps it longer.
     else if (this.isLive) this.#withdrawOffer = offerThread(KEEP_THREAD_MS + 2 * reply.spentMs, () => this.close());
     return reply;
   }
@@ -74,7 +74,7 @@ export class Sandbox {
     let timer: NodeJS.Timeout | undefined;
     let stopListening = (): void => {};
     const replied = new Promise<Reply>((resolve, reject) => {
-      // If it was the host that was busy, the reply is there already, and is read before an immediate runs.
+      // A busy host may reach this timer with the reply already waiting. The immediate lets that be read first.
       const onTimeout = (): unknown => setImmediate(resolve, failed(outOfTime(limits)));
       const onMessage = (message: Reply | "begun"): void => {
         if (message !== "begun") resolve(message);

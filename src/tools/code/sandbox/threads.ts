@@ -49,23 +49,23 @@ export async function takeThread(): Promise<Worker> {
   try {
     return newThread();
   } catch (error) {
-    makeRoom();
+    releaseSlot();
     throw error;
   }
 }
 
-export function giveBack(thread: Worker, isSound: boolean): void {
+export function releaseThread(thread: Worker, isReusable: boolean): void {
   const end = (): void => {
     free.delete(thread);
     void thread.terminate();
   };
   thread.unref();
-  if (isSound) free.set(thread, setTimeout(end, KEEP_FREE_MS).unref());
+  if (isReusable) free.set(thread, setTimeout(end, KEEP_FREE_MS).unref());
   else end();
-  makeRoom();
+  releaseSlot();
 }
 
-function makeRoom(): void {
+function releaseSlot(): void {
   const next = waiting.shift();
   if (next) next();
   else taken--;

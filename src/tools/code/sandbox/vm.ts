@@ -87,7 +87,9 @@ export class Vm {
     const context = this.#context;
     const { code, toolNames, seed, startedAt } = this.#script;
     setClock(startedAt);
-    const tell = context.newFunction("tell", (...texts) => this.#hear(texts.map((text) => context.getString(text))));
+    const tell = context.newFunction("tell", (...texts) =>
+      this.#onMessage(texts.map((text) => context.getString(text))),
+    );
     const prelude = context.evalCode(PRELUDE, "prelude.js").unwrap();
     const settings = context.newString(JSON.stringify({ toolNames, seed }));
     this.#control = context.callFunction(prelude, context.undefined, tell, settings).unwrap();
@@ -105,7 +107,8 @@ export class Vm {
       this.#fail({ ...scriptError(`SyntaxError: ${message.replace(/ \(\d+:\d+\)$/, "")}`), line: loc?.line });
       return;
     }
-    // Code with no `return` of its own often ends in a promise, as `main();` does. Only a global script gives that away.
+    // Code with no `return` often ends in a promise, as `main();` does. It is run as a global script, whose last value
+    // can be awaited. With a `return` it does not compile as one, and becomes a function's body.
     const isGlobal = !context.evalCode(javaScript, FILE_NAME, EVAL_ASYNC | EVAL_COMPILE_ONLY).error;
     const running = isGlobal
       ? context.evalCode(javaScript, FILE_NAME, EVAL_ASYNC)
@@ -135,7 +138,7 @@ export class Vm {
     }
   }
 
-  #hear([kind, first = "", second = ""]: string[]): QuickJSHandle | undefined {
+  #onMessage([kind, first = "", second = ""]: string[]): QuickJSHandle | undefined {
     if (this.#reply.failure) return undefined;
     if (kind === "call") return this.#context.newNumber(this.#call(JSON.parse(first), second));
     if (kind === "log") this.#log(JSON.parse(first));

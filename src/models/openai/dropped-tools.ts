@@ -1,11 +1,11 @@
 import { isObject } from "../../core/json.ts";
 import { textOf } from "../../core/messages.ts";
 import type { ModelReply, ModelRequest } from "../../core/model.ts";
-import { parseJson } from "../connection/error-body.ts";
-import type { Completion } from "../openai/reply.ts";
+import { parseExactJson } from "../../replies/numbers.ts";
 import { estimateRequest } from "../tokens.ts";
-import type { Server } from "./http.ts";
-import { namesOf } from "./tool-names.ts";
+import type { Server } from "../wire/http.ts";
+import { namesOf } from "../wire/tool-names.ts";
+import type { Completion } from "./reply.ts";
 
 const PROPS_TIMEOUT_MS = 5000;
 /** A chat template's own words, and its default system prompt. */
@@ -13,25 +13,25 @@ const TEMPLATE_TOKENS = 40;
 
 /** Watches for a server that leaves the tools out of the prompt and says nothing. */
 interface ToolWatch {
-  /** Whether the model sees its tools, once that is known. */
-  readonly seen: boolean | undefined;
+  /** Undefined until that is known. */
+  readonly modelSeesTools: boolean | undefined;
   /** Learns from the response to a request that offered tools. */
   observe(request: ModelRequest, completion: Completion): Promise<void>;
 }
 
 export function watchTools(server: Server): ToolWatch {
-  let seen: boolean | undefined;
+  let modelSeesTools: boolean | undefined;
   let props: Promise<boolean | undefined> | undefined;
   return {
-    get seen() {
-      return seen;
+    get modelSeesTools() {
+      return modelSeesTools;
     },
     async observe(request, { reply, fromLlamaCpp }) {
-      if (reply.calls?.length) seen = true;
-      if (seen !== undefined) return;
+      if (reply.calls?.length) modelSeesTools = true;
+      if (modelSeesTools !== undefined) return;
       if (fromLlamaCpp) props ??= templateHasTools(server);
       const stated = await props;
-      seen ??= stated ?? (countLacksTools(request, reply) ? false : undefined);
+      modelSeesTools ??= stated ?? (countLacksTools(request, reply) ? false : undefined);
     },
   };
 }
@@ -39,7 +39,7 @@ export function watchTools(server: Server): ToolWatch {
 async function templateHasTools(server: Server): Promise<boolean | undefined> {
   try {
     const response = await server.send(server.rootUrl("/props"), undefined, AbortSignal.timeout(PROPS_TIMEOUT_MS));
-    const props = parseJson(await response.text());
+    const props = parseExactJson(await response.text());
     const caps = isObject(props) ? props.chat_template_caps : undefined;
     return isObject(caps) && typeof caps.supports_tools === "boolean" ? caps.supports_tools : undefined;
   } catch {
