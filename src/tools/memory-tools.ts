@@ -4,7 +4,7 @@ import type { Io } from "../core/program.ts";
 import type { Tool, ToolContext } from "../core/tool.ts";
 import { memoryGroup, outlivesRuns, ownerOf } from "./memory.ts";
 import { INSIDE, type InsideContext } from "./pipeline/context.ts";
-import { tool } from "./tool.ts";
+import { fingerprintAs, tool } from "./tool.ts";
 
 const MAX_FACTS = 1000;
 const MAX_FACT_LENGTH = 500;
@@ -99,5 +99,6 @@ export function memoryTools(): Tool[] {
       run: forget,
     }),
   ];
+  for (const { name, run } of tools) fingerprintAs(run, name);
   return tools.map((each) => Object.assign(each as Tool, { [INSIDE]: true }));
 }

@@ -107,7 +107,10 @@ function withExternalRun({ external, output, ...options }: Record<string, unknow
   return { effect: "read", ...options, ...(schema && { output }), requiresReview, onInterrupted: "retry", run };
 }
 
-/** A job's fingerprint holds the source text of each tool's `run`. This gives a wrapper the text of what it wraps. */
+/**
+ * A job's fingerprint holds the source text of each tool's `run`. Ours changes with each release and each bundler, so a
+ * wrapper gives the text of what it wraps, and a built-in tool a fixed one.
+ */
 export function fingerprintAs(run: object, ...wrapped: unknown[]): void {
   run.toString = () => wrapped.map(String).join("\n");
 }

@@ -2,9 +2,13 @@ import { getSystemErrorMap } from "node:util";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import type { Awaitable, RunContext, Target, Tool, ToolContext, ToolPolicy } from "../../core/tool.ts";
 import { INSIDE } from "../pipeline/context.ts";
+import { fingerprintAs } from "../tool.ts";
 
 export const TEXT: JsonSchema = { type: "string" };
 export const FLAG: JsonSchema = { type: "boolean" };
+
+/** Stored jobs have this text in their fingerprints. With any other, they would take their agent to have changed. */
+const RELEASED_SOURCE = "(args, ctx) => discreetly(() => run(args, ctx))";
 
 /** One file tool. Every word of it is in each request to the model, so the words are few. */
 export interface FileTool<Args> extends Pick<ToolPolicy<Args>, "covers" | "timeoutMs"> {
@@ -47,6 +51,7 @@ export function toTool<Args>(
     reviewDeadlineMs,
     run: (args, ctx) => hidingPaths(() => run(args, ctx)),
   };
+  fingerprintAs(tool.run, RELEASED_SOURCE);
   if (effect === "write" && reviewRole) Object.assign(tool, { reviewRole, requiresReview: false });
   if (needs) tool.requiresInspection = (args) => hidingPaths(() => needs(args));
   if (effect === "write" && needsReview) {

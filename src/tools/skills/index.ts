@@ -10,7 +10,7 @@ import { isFolderPath } from "../files/sandbox.ts";
 import { withPlainEndings } from "../files/text.ts";
 import { walk } from "../files/walk.ts";
 import { INSIDE, type InsideContext } from "../pipeline/context.ts";
-import { tool } from "../tool.ts";
+import { fingerprintAs, tool } from "../tool.ts";
 import type { InstructedTool } from "../tools.ts";
 import { invalidSkill, SKILL_FILE, type Skill, skillsIn } from "./find.ts";
 
@@ -50,6 +50,7 @@ export function skills(folder: string | URL | readonly (string | URL)[]): Tool {
       return text;
     },
   });
+  fingerprintAs(reader.run, NAME);
   const lines = [...byName.values()].map(({ name, description }) => `- ${name}: ${description.replace(/\s+/g, " ")}`);
   const instructions = `You have these skills. When one fits the task, first read it with ${NAME}, and then follow it.\n${lines.join("\n")}`;
   return Object.assign(reader, { instructions, [INSIDE]: true }) satisfies InstructedTool;

@@ -162,7 +162,7 @@ describe("a parked run", () => {
 });
 
 describe("a worker", () => {
-  test("goes on with a script that another worker parked on a review, and makes no call twice", async () => {
+  test("goes on after a review with a script that another worker began, and makes no call twice", async () => {
     const app = rig.app();
     const code = `const ticket = Math.random();
       await tools.work({ ms: 250 });

@@ -1,6 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { type ModelRequest, reactAgent, skills } from "treadle";
+import { type ModelRequest, memoryTools, reactAgent, skills } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { call, expectValidHistory, resultsIn, spy, testRuntime } from "../../support/agents.ts";
@@ -143,4 +143,10 @@ describe("compaction", () => {
     const last = (await requestsAfterReading("word ".repeat(1500))).at(-1)!;
     expect([times(last, "Always sign as Zed."), times(last, "no room to keep it")]).toEqual([1, 1]);
   });
+});
+
+test("the source of Treadle's own tools is no part of a job's fingerprint", () => {
+  const folder = folderWith({ "a/SKILL.md": "---\nname: a\ndescription: A.\n---" });
+  const tools = [skills(folder), ...memoryTools()];
+  expect(tools.map(({ run }) => String(run))).toEqual(tools.map(({ name }) => name));
 });
