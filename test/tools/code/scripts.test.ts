@@ -34,6 +34,7 @@ describe("the language", () => {
     ["async function main() {\n  null.x;\n}\nmain();", "at line 2: TypeError"],
     ['[1].forEach(async () => { await 0; throw new Error("late"); });\nreturn "done";', "at line 1: Error: late"],
     ["return [Promise.resolve(1)]", "A promise is not data"],
+    ["return new Map([[{ a: 1 }, 1], [{ a: 2 }, 2]])", "A Map whose keys are objects"],
     ["await new Promise(() => {})", "a promise that nothing will settle"],
     ["await tools.find(1)", "takes one object"],
   ])("%j fails", async (code, expected) => {

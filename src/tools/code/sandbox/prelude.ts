@@ -12,7 +12,10 @@ export const PRELUDE = `(tell, settings) => {
   const asData = (_, value) => {
     if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))) return String(value);
     if (typeof value !== "object" || value === null) return value;
-    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Map) {
+      if ([...value.keys()].every((key) => Object(key) !== key)) return Object.fromEntries(value);
+      throw new TypeError("A Map whose keys are objects is not data. Use a list of its entries.");
+    }
     if (value instanceof Error) return { name: value.name, message: value.message, code: value.code };
     if (value instanceof RegExp) return String(value);
     if (value instanceof Promise) throw new TypeError("A promise is not data. Await it, or use Promise.all on a list.");
