@@ -67,8 +67,6 @@ export const batchModelName = ({ provider, name }: Model): string => `${provider
 /** Our clock and the provider's may differ by this much. */
 export const CLOCK_MARGIN_MS = 15 * 60_000;
 
-const NEVER = new AbortController().signal;
-
 /** Posts the body, or gets the path if there is none. */
 export async function requestJson<Answer>(
   server: Server,
@@ -78,7 +76,7 @@ export async function requestJson<Answer>(
 ): Promise<Answer> {
   const url = server.url(path);
   for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-  const response = await server.send(url, body, NEVER);
+  const response = await server.send(url, body);
   return parsed(await response.text(), response) as Answer;
 }
 
@@ -87,7 +85,7 @@ export async function readJsonLines<Line>(
   path: string,
   take: (line: Line) => Promise<void> | undefined,
 ): Promise<void> {
-  const response = await server.send(server.url(path), undefined, NEVER);
+  const response = await server.send(server.url(path), undefined);
   await response.lines(async (line) => {
     if (line.trim() !== "") await take(parsed(line, response) as Line);
     return false;

@@ -31,7 +31,7 @@ export interface Server {
   /** As `url`, for a server's own routes, which are beside `/v1` and not under it. */
   rootUrl(path: string): URL;
   /** Posts the body, or gets the URL if there is none. Resolves once a successful response begins. */
-  send(url: URL, body: string | Buffer | undefined, signal: AbortSignal): Promise<ModelResponse>;
+  send(url: URL, body: string | Buffer | undefined, signal?: AbortSignal): Promise<ModelResponse>;
 }
 
 /** A successful response. Read it with one of `text` and `lines`. */
@@ -86,7 +86,7 @@ export function serverAt(base: URL, options: ServerOptions, keyAdvice?: string):
       const response = await sendToModel(url, { headers, body, signal }, options.timeoutMs);
       const { status, headers: received } = response;
       if (status >= 300) {
-        const said = await readText(response.body, lost).catch(() => signal.throwIfAborted());
+        const said = await readText(response.body, lost).catch(() => signal?.throwIfAborted());
         const target = status < 400 && received.location?.split("?")[0];
         throw refused({
           status,
