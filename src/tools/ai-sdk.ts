@@ -4,8 +4,8 @@ import type { ToolSpec } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
 import { isStandard, type Schema, type StandardSchema } from "../core/schema.ts";
 import type { Tool, ToolContext, ToolPolicy } from "../core/tool.ts";
-import { type FileInput, shownAs, withFiles } from "./returns.ts";
-import { policyRules, showAs, tool } from "./tool.ts";
+import { type FileInput, shownAs, unpack, withFiles } from "./returns.ts";
+import { fingerprintAs, policyRules, tool } from "./tool.ts";
 
 /**
  * A tool made with the AI SDK's `tool()`. Those have no name of their own, so they are given as `{ name: tool }`.
@@ -65,15 +65,13 @@ export function fromAiSdkTool(name: string, theirs: AiSdkTool): Tool {
         abortSignal: ctx.signal,
         ...contextOf(ctx),
       });
-      const output = await lastOf(returned, ctx);
-      if (typeof toModelOutput !== "function") return output;
-      return shownAs(
-        output,
-        resultOf(await toModelOutput.call(theirs, { toolCallId: ctx.callId, input: args, output })),
-      );
+      const last = await lastOf(returned, ctx);
+      const { result: output, wait } = unpack(last);
+      if (wait || typeof toModelOutput !== "function") return last;
+      return shownAs(last, resultOf(await toModelOutput.call(theirs, { toolCallId: ctx.callId, input: args, output })));
     },
   });
-  showAs(made.run, execute);
+  fingerprintAs(made.run, execute);
   const output = outputOf(name, theirs);
   const offered = { ...made, ...(provider && { provider }), ...(output && { output }) };
   converted.set(theirs, offered);
