@@ -100,6 +100,8 @@ export interface RecordedCall {
   effect?: "read" | "write";
   /** It was a child run, whose own calls follow. */
   delegated?: true;
+  /** For a script's call: its place in the order in which the script got its results. */
+  order?: number;
   observation: JsonObject;
 }
 
@@ -175,7 +177,7 @@ export interface WaitEnded {
   type: "wait_ended";
   waitId: string;
   /** Absent if the time came first. */
-  signal?: { name: string; value: Json };
+  signal?: { name: string; value: Json; sentAt?: number };
   batch?: BatchOutcome;
 }
 

@@ -17,6 +17,8 @@ export interface Reader<State = unknown, Body = { type: string }> {
   events(state: State, fact: Stamped<Body | RunFact>): EventBody[];
   /** The program's part of the result. `output` stands in where the ending holds none. */
   report(state: State): Pick<Work, "iterations" | "toolCalls" | "trace" | "escalated"> & { output?: Json };
+  /** For a child that was cancelled while its parent was not advancing it: the fact that tells the parent what it had done. */
+  cancelledCall?(state: State, callId: string): Body;
 }
 
 export interface Command {
@@ -84,6 +86,8 @@ export interface Io<State = unknown, Body = { type: string }> {
   emit(delta: DeltaBody): void;
   /** Starts nothing more, and puts the run down as failed but resumable. */
   halt(reason: Reason): void;
+  /** The same for a child that cannot be advanced. Its requests and waits are set aside until it can. */
+  haltForChild(callId: string, reason: Reason): void;
   /** Runs `start` at once if the budgets have room for a call of this kind, and otherwise halts. */
   spend(kind: "model" | "tool", start: () => void): boolean | Promise<boolean>;
   /** When the first budget of time runs out, as of the last `spend`. */

@@ -81,10 +81,14 @@ export async function childBinding(parent: RunIo, agent: object | InlineProgram)
   return "createActor" in agent ? { ...own, ...agent, budget: undefined } : own.child(agent, parent);
 }
 
-async function cancelChildren(settle: Settle, { engine, run, log }: RunIo, andWait: boolean): Promise<void> {
+async function cancelChildren(settle: Settle, io: RunIo, andWait: boolean): Promise<void> {
+  const { engine, run, log } = io;
   for await (const row of eachRun(engine.storage, { parent: run.no })) {
     if (row.ended) continue;
     await requestCancel(engine, row, log.cancellation);
-    if (andWait) await settle(engine, row, {});
+    if (!andWait) continue;
+    const { reader, state } = await settle(engine, row, {});
+    const served = [...log.children.values()].find(({ no }) => no === row.no);
+    if (served && reader.cancelledCall && !log.ended) io.record(reader.cancelledCall(state, served.callId));
   }
 }

@@ -148,6 +148,12 @@ export class RunIo implements Io {
     this.halted ??= reason;
   }
 
+  haltForChild(callId: string, reason: Reason): void {
+    const child = this.log.children.get(callId);
+    if (child?.reviews) this.record({ ...child, reviews: undefined, waits: undefined });
+    this.halt(reason);
+  }
+
   record<Body extends { type: string }>(body: Body): void {
     (body as Body & Fact).at = Date.now();
     this.writer.record(body as Body & Fact);

@@ -31,7 +31,7 @@ export class Waits {
   endingOf({ id: waitId, signal: name, until = Infinity }: Wait): WaitEnded | undefined {
     const [signal] = (name !== undefined && this.#signals.get(name)) || [];
     if (signal && signal.sentAt <= until)
-      return { type: "wait_ended", waitId, signal: { name: signal.name, value: signal.value } };
+      return { type: "wait_ended", waitId, signal: { name: signal.name, value: signal.value, sentAt: signal.sentAt } };
     return until <= Date.now() ? { type: "wait_ended", waitId } : undefined;
   }
 }

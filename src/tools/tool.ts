@@ -15,7 +15,7 @@ export interface ToolOptions<Input extends Schema, Returns, Secret extends strin
   description?: string;
   /** The arguments. Leave it out for a tool that takes none. */
   input?: Input;
-  /** What it returns, for a model that calls it from a script. Results are not checked against it. */
+  /** What it returns, for a model that calls it from a script. What `run` returns is not checked against it. */
   output?: Schema;
   /** The names of the secrets that `run` needs. */
   secrets?: readonly Secret[];

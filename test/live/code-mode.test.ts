@@ -35,7 +35,8 @@ async function survive(at: number, after: boolean): Promise<boolean> {
       if (result.status !== "waiting_for_review") return result;
       for (const { id, kind, tool } of result.reviews) {
         const happened = effects.some((effect) => effect.startsWith(tool!));
-        await app.decide(id, { decision: kind === "call" ? "approve" : happened ? "happened" : "retry" });
+        if (kind === "call") await app.decide(id, { decision: "approve" });
+        else await app.decide(id, happened ? { decision: "happened", result: 1 } : { decision: "retry" });
       }
     }
   }
@@ -70,7 +71,7 @@ test("a script that is killed in a write goes on in processes of other time zone
         name: "pay",
         input: { n: "integer", day: "string" },
         requiresReview: ({ n }) => n === 3,
-        onInterrupted: () => ({ happened: true }),
+        onInterrupted: () => ({ happened: true, result: "Paid." }),
         run({ n }) {
           appendFileSync("paid", String(n));
           if (n === 2) process.kill(process.pid, "SIGKILL");

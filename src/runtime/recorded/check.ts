@@ -13,7 +13,8 @@ import { childBinding } from "../../engine/children.ts";
 import type { Binding, Engine } from "../../engine/engine.ts";
 import { RunIo } from "../../engine/io.ts";
 import type { Log } from "../../engine/log.ts";
-import type { ScriptFact } from "../../tools/code/state.ts";
+import { brokenCalls, isScriptProgram } from "../../tools/code/named-tools.ts";
+import type { ScriptFact, State as ScriptState } from "../../tools/code/state.ts";
 import type { CallState } from "../../tools/pipeline/calls.ts";
 import { callsOf } from "../../tools/pipeline/earlier-writes.ts";
 import { isApproved } from "../../tools/pipeline/review.ts";
@@ -112,7 +113,7 @@ class DryRun extends RunIo {
     if (hasBegun && this.#childCall !== callId)
       this.#problems.push({
         code: "cannot_resume",
-        message: `It waits in ${call.name}, which is no longer one of the agent's child agents.`,
+        message: `It waits in ${call.name}, which the agent no longer has.`,
       });
     else if (last?.type === "review_requested" && call.review) {
       const { message, reason } = last.request;
@@ -148,7 +149,12 @@ class DryRun extends RunIo {
     const binding = await childBinding(this, agent);
     if (row && row.agent !== binding.name)
       throw new Error(`It waits in a run of the agent "${row.agent}", which is now "${binding.name}".`);
-    if (row) await new DryRun(this.engine, await this.engine.read(row), binding, this.#problems).go();
+    if (!row) return "unfinished";
+    const log = await this.engine.read(row);
+    await new DryRun(this.engine, log, binding, this.#problems).go();
+    if (isScriptProgram(agent) && !log.ended)
+      for (const message of brokenCalls(log.state as ScriptState, agent.toolbox))
+        this.#problems.push({ code: "cannot_run", message });
     return "unfinished";
   }
 }

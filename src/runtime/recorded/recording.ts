@@ -23,6 +23,7 @@ export interface TurnCall {
   turn: number;
   call: CallState;
   delegated: boolean;
+  order?: number;
 }
 
 /** The facts that a replay of the run starts with. That of a fork starts where the fork did. */
@@ -71,7 +72,7 @@ function steeringOf({ entries }: State, after: number): Replay["steering"] {
 /** The calls of the turns after a position, each child's right after the call that started it. */
 export async function callsMade(engine: Engine, log: Log, after: number, withChildren: boolean): Promise<TurnCall[]> {
   const made: TurnCall[] = [];
-  async function add(owner: Log, call: CallState, turn: number): Promise<void> {
+  async function add(owner: Log, call: CallState, turn: number, order?: number): Promise<void> {
     const { observation, attempts, name } = call;
     if (!observation || name === todoList.name || name === traceReader.name) return;
     if (attempts === 0 && !NOT_THE_AGENTS_DOING.has(observation.error ?? "")) return;
@@ -79,8 +80,11 @@ export async function callsMade(engine: Engine, log: Log, after: number, withChi
     const row = no === undefined ? undefined : await engine.storage.find(no);
     const child = row && (await engine.read(row));
     const delegated = child !== undefined && child.started.program !== "actions";
-    made.push({ turn, call, delegated });
-    if (delegated) for (const inner of allCallsOf(child)) await add(child, inner, turn);
+    made.push({ turn, call, delegated, order });
+    if (!delegated) return;
+    const settled = child.started.program === "script" ? (child.state as ScriptState).settled : [];
+    const orders = new Map(settled.map((inner, place) => [inner, place]));
+    for (const inner of allCallsOf(child)) await add(child, inner, turn, orders.get(inner));
   }
   let turn = 0;
   for (const entry of (log.state as State).entries) {
@@ -105,11 +109,12 @@ export function argsAsGiven({ request, leftOut = [] }: CallState): JsonObject {
   );
 }
 
-function recordOf({ turn, call, delegated }: TurnCall): RecordedCall {
+function recordOf({ turn, call, delegated, order }: TurnCall): RecordedCall {
   const { type: _type, callId: _id, at: _at, ...observation } = call.observation as unknown as JsonObject;
   const recorded: RecordedCall = { turn, name: call.name, args: argsAsGiven(call), observation };
   if (call.attempts > 0) recorded.effect = call.effect;
   if (call.attempts > 0 && editOf(call)) recorded.edited = call.args;
   if (delegated) recorded.delegated = true;
+  else if (order !== undefined) recorded.order = order;
   return recorded;
 }

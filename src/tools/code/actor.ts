@@ -7,7 +7,8 @@ import { performCall } from "../pipeline/index.ts";
 import { failure, type ToolSession } from "../pipeline/session.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { type Command, decide } from "./decide.ts";
-import { endingOf } from "./ending.ts";
+import { endingOf, RACED_WAIT } from "./ending.ts";
+import { ReplayOrder } from "./replay-order.ts";
 import type { ScriptRunner } from "./runner.ts";
 import type { ScriptFact, State } from "./state.ts";
 
@@ -30,6 +31,7 @@ export function scriptActor(
 ): Actor<Command> {
   const { state } = io;
   const used = io.replay && usedBy(parent.calls, io.replay);
+  const replayOrder = io.replay && new ReplayOrder(io.replay);
   let hasUnreadSteering = false;
   const isSteered = (): boolean => hasUnreadSteering || parent.isSteered?.() === true;
   const session: ToolSession = {
@@ -56,19 +58,24 @@ export function scriptActor(
     return performCall(session, command);
   }
 
-  async function drop({ request, name, attempts, review, outcomeReview }: CallState): Promise<void> {
+  async function drop({ request, name, attempts, review, outcomeReview }: CallState, isRaced: boolean): Promise<void> {
     for (const asked of [review, outcomeReview])
       if (asked && !asked.decided) await io.withdrawRequest(asked.request, "The script ended before anyone decided.");
     const what = attempts === 0 ? "did not run" : "ran, and was waited for no longer";
-    const observation = failure("cancelled", `${name} ${what}, since the script had ended.`);
+    const observation = isRaced
+      ? failure(RACED_WAIT, `${name} ${what}, since it was in a race.`)
+      : failure("cancelled", `${name} ${what}, since the script had ended.`);
     io.record({ type: "tool_settled", callId: request.id, ...observation });
   }
 
   return {
-    decide: () => decide(state, isSteered()),
+    decide() {
+      const due = decide(state, isSteered());
+      return replayOrder ? replayOrder.narrow(due, session.calls.matched) : due;
+    },
     async perform(command) {
       if (command.type === "call") return call(command);
-      if (command.type === "drop") return drop(command.call);
+      if (command.type === "drop" || command.type === "refuse") return drop(command.call, command.type === "refuse");
       return command.type === "advance" ? runner.advance() : io.record(endingOf(state));
     },
   };

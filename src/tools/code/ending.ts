@@ -3,7 +3,9 @@ import type { Ended } from "../../core/facts.ts";
 import { asText, type Json, type JsonObject } from "../../core/json.ts";
 import { clip, counted } from "../../core/text.ts";
 import type { Target } from "../../core/tool.ts";
-import type { CallState } from "../pipeline/calls.ts";
+import type { CallState, Observation } from "../pipeline/calls.ts";
+import { isUnbegunWrite } from "../pipeline/due-calls.ts";
+import { wasCut } from "../pipeline/result.ts";
 import type { Failure, State } from "./state.ts";
 
 /** The output of a script's run. */
@@ -18,6 +20,15 @@ export type ScriptOutput = {
 
 /** Of the calls that changed nothing, so many are named. */
 const MAX_LISTED = 20;
+
+/** The errors of a call that ran to its end. */
+const HIDDEN = new Set(["withheld", "bad_result"]);
+
+/** The error of a call that began to wait in a race. The loser's wait would stay open, and take what a later one is for. */
+export const RACED_WAIT = "raced_wait";
+
+const NO_RACES =
+  "A call that waits for a signal, a time or an answer cannot be under way during Promise.race or Promise.any. Await it by itself. To limit the wait, use the tool's own deadline if it has one, and catch the error whose code is deadline_passed.";
 
 const STUCK: Failure = { code: "script_error", message: "It waits for a promise that nothing will settle." };
 
@@ -56,19 +67,27 @@ function successText({ made, returned, logs }: State): string | undefined {
   return [...warnings, result, ...logged(logs)].join("\n\n");
 }
 
-function failureText({ code, made, logs }: State, { message, line }: Failure): string {
-  const lines = code.split("\n");
+function failureText(state: State, { message, line }: Failure): string {
+  const lines = state.code.split("\n");
   // An error at the end of the code is found in the line that closes its function.
   const number = line === undefined ? undefined : Math.min(line, lines.length);
   const cause =
     number === undefined
       ? `The script failed. ${message}`
       : `The script failed at line ${number}: ${message}\n${number} | ${clip(lines[number - 1]?.trim() ?? "", 200)}`;
+  return withWhatWasDone(cause, state);
+}
+
+export function cancelledText(state: State): string {
+  return withWhatWasDone("The script was cancelled.", state);
+}
+
+function withWhatWasDone(cause: string, { made, logs }: State): string {
   const calls = [...made.keys()];
-  const done = calls.filter(({ effect, observation }) => effect === "write" && !observation?.error);
+  const open = calls.filter(({ observation }) => !observation);
   const effects = section(
     "These calls had already taken effect, so do not make them again",
-    done,
+    calls.filter(tookEffect),
     (call) => `${callText(call)} → ${outcomeText(call, 100)}`,
     Infinity,
   );
@@ -76,6 +95,8 @@ function failureText({ code, made, logs }: State, { message, line }: Failure): s
   return [
     cause,
     ...(changedNothing ? ["No call that writes had begun."] : effects),
+    ...section("These writes had begun, and may have taken effect", open.filter(isBegunWrite), callText, Infinity),
+    ...section("These writes did not run", open.filter(isUnbegunWrite), callText, MAX_LISTED),
     ...failures(calls),
     ...edits(calls),
     ...logged(logs),
@@ -83,11 +104,14 @@ function failureText({ code, made, logs }: State, { message, line }: Failure): s
 }
 
 function failures(calls: readonly CallState[]): string[] {
-  const failed = calls.filter(({ observation }) => observation?.error);
+  const failed = calls.filter((call) => call.observation?.error && !tookEffect(call));
   const [begun, others] = [failed.filter(isBegunWrite), failed.filter((call) => !isBegunWrite(call))];
+  const inDoubt = ({ observation }: CallState): boolean => observation?.error === "outcome_unknown";
+  const refused = begun.filter((call) => !inDoubt(call));
   const lineOf = (call: CallState): string => `${callText(call)}: ${outcomeText(call, 300)}`;
   return [
-    ...section("These writes began and did not succeed", begun, lineOf, Infinity),
+    ...section("These writes may or may not have taken effect", begun.filter(inDoubt), lineOf, Infinity),
+    ...section("These writes began and did not succeed", refused, lineOf, Infinity),
     ...section("These calls failed or did not run", others, lineOf, MAX_LISTED),
   ];
 }
@@ -116,6 +140,28 @@ function section(
 
 function isBegunWrite({ effect, attempts }: CallState): boolean {
   return effect === "write" && attempts > 0;
+}
+
+function tookEffect({ effect, observation }: CallState): boolean {
+  return effect === "write" && observation !== undefined && (!observation.error || HIDDEN.has(observation.error));
+}
+
+/**
+ * Why a script cannot go on past this call, if so. An error that it could catch would let it make a write again that has
+ * taken effect, or may have.
+ */
+export function failureAt(call: CallState): Failure | undefined {
+  const { error, result, resultUnknown } = call.observation as Observation;
+  const stopped = (why: string): Failure => ({
+    code: "script_error",
+    message: `It was stopped at ${callText(call)}, ${why}`,
+  });
+  if (error === RACED_WAIT) return stopped(`since that waits. ${NO_RACES}`);
+  if (call.effect !== "write") return undefined;
+  if (error === "outcome_unknown") return stopped("which may or may not have taken effect. Find out before you go on.");
+  if (!resultUnknown && !HIDDEN.has(error ?? "") && !wasCut(result)) return undefined;
+  const why = wasCut(result) ? "It is too long to be kept." : outcomeText(call, 1000);
+  return stopped(`which took effect, but whose result is unknown. ${why}\nGo on from there with a new script.`);
 }
 
 export function callText({ name, args }: { name: string; args: JsonObject }): string {

@@ -1,20 +1,19 @@
 // A call of run_code, as its parent sees it: a child run, whose ending becomes the call's observation.
 import { codeOf, messageOf } from "../../core/errors.ts";
-import type { Actor, InlineProgram, Io } from "../../core/program.ts";
-import type { Result, TraceCall } from "../../core/result.ts";
+import type { Actor, Io } from "../../core/program.ts";
+import type { Result } from "../../core/result.ts";
 import type { ScriptTool } from "../pipeline/agent-tool.ts";
 import type { CallState } from "../pipeline/calls.ts";
 import { recordResult } from "../pipeline/result.ts";
 import { type CallOutcome, failure, type ToolSession } from "../pipeline/session.ts";
 import { shownAs } from "../returns.ts";
 import { scriptActor } from "./actor.ts";
-import { callText, type ScriptOutput } from "./ending.ts";
+import type { ScriptOutput } from "./ending.ts";
+import type { ScriptProgram } from "./named-tools.ts";
+import { cancelledObservation, withoutLongResult } from "./reader.ts";
 import { ScriptRunner } from "./runner.ts";
 import type { Limits } from "./sandbox/protocol.ts";
 import { PROGRAM, type ScriptFact, type State } from "./state.ts";
-
-/** A longer result of a script's call stays in the script's own run, and out of its parent's log. */
-const MAX_TRACED_LENGTH = 500;
 
 /** Models often put code in a Markdown fence. The line breaks stay, so that the numbers of the lines do. */
 const FENCED = /^(\s*)```\w*[ \t]*(\r?\n[\s\S]*)```\s*$/;
@@ -29,9 +28,10 @@ export async function runScript(
   const { behind: toolbox } = tool;
   const callId = call.request.id;
   let runner: ScriptRunner | undefined;
-  const program: InlineProgram = {
+  const program: ScriptProgram = {
     program: PROGRAM,
     name: tool.name,
+    toolbox,
     async createActor(claimed) {
       const io = claimed as Io<State, ScriptFact>;
       runner?.close();
@@ -49,21 +49,10 @@ export async function runScript(
     runner?.close();
   }
   if (result === "unfinished") return "recorded";
+  if (result.status === "cancelled") return cancelledObservation((await session.io.readChild(callId))?.state as State);
 
   const calls = result.trace.flatMap((turn) => turn.calls.map(withoutLongResult));
-  if (!result.success) return { ...failure(result.reason.code, failureText(result)), calls };
+  if (!result.success) return { ...failure(result.reason.code, result.reason.message), calls };
   const { value, text, ...notes } = result.output as ScriptOutput;
   return recordResult(session, call, tool, text === undefined ? value : shownAs(value, text), { ...notes, calls });
-}
-
-function withoutLongResult(call: TraceCall): TraceCall {
-  const { observation, ...rest } = call;
-  return JSON.stringify(observation ?? null).length <= MAX_TRACED_LENGTH ? call : rest;
-}
-
-/** The engine ends a cancelled script, so its reason does not list the calls that it had made. */
-function failureText({ status, reason, toolCalls }: Result & { success: false }): string {
-  if (status !== "cancelled") return reason.message;
-  const begun = toolCalls.map((call) => `\n- ${callText(call)}`).join("");
-  return `The script was cancelled.${begun && ` These calls had begun, and may have taken effect:${begun}`}`;
 }

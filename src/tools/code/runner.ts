@@ -8,7 +8,8 @@ import { counted } from "../../core/text.ts";
 import type { CallState, Observation } from "../pipeline/calls.ts";
 import { MAX_STORED_LENGTH, wasCut } from "../pipeline/result.ts";
 import type { Toolbox } from "../toolbox.ts";
-import { callText } from "./ending.ts";
+import { callText, failureAt } from "./ending.ts";
+import { toolsNamedIn } from "./named-tools.ts";
 import { Sandbox } from "./sandbox/index.ts";
 import { type CallResult, type Limits, MAX_CODE_LENGTH, overLimit, type Reply } from "./sandbox/protocol.ts";
 import type { Failure, ScriptAdvanced, ScriptFact, State } from "./state.ts";
@@ -52,7 +53,10 @@ export class ScriptRunner {
     await this.verify();
     if (!this.#sandbox.isLive) await this.#replay();
     if (state.failure) return;
-    const given = state.settled.length;
+    // It gets the results before one that stops it, so that what it does is the same however they are grouped.
+    const stops = state.settled.slice(state.given).map(failureAt);
+    if (stops[0]) return this.#fail(stops[0]);
+    const given = stops.some(Boolean) ? (state.given ?? 0) + stops.findIndex(Boolean) : state.settled.length;
     const reply = await (state.given === undefined
       ? this.#sandbox.start([])
       : this.#sandbox.resume(this.#results(state.given, given)));
@@ -84,17 +88,23 @@ export class ScriptRunner {
     });
   }
 
-  #factOf({ calls, logs, returned, failure }: Reply, given: number): ScriptAdvanced {
+  #factOf({ calls, raced, logs, returned, failure }: Reply, given: number): ScriptAdvanced {
     const { toolbox, callId, scrub } = this.#setup;
-    const { size } = this.#io.state.made;
+    const { state } = this.#io;
+    const { size } = state.made;
     const fact: ScriptAdvanced = { type: "script_advanced", given };
+    if (state.given === undefined) fact.named = toolsNamedIn(state.code, toolbox);
+    if (raced) fact.raced = raced;
     if (logs) fact.logs = scrub(logs);
     try {
       const requests = calls
         .map(callOf)
         .map(({ name, args }, nth) => toolbox.request(`${callId}-${size + nth + 1}`, name, args));
       if (requests.length > 0) fact.calls = requests;
-      if (returned) fact.returned = returned.json === undefined ? {} : { value: scrub(dataOf(returned.json)) };
+      if (returned) {
+        const { json, after } = returned;
+        fact.returned = json === undefined ? { after } : { after, value: scrub(dataOf(json)) };
+      }
     } catch (error) {
       failure ??= { code: "script_error", message: messageOf(error) };
     }

@@ -19,14 +19,24 @@ export const TURN_ID = "script";
 
 export type Failure = Reason & { line?: number };
 
+export interface NamedTool {
+  name: string;
+  required: string[];
+}
+
 /** The script ran until it had to wait again. */
 export interface ScriptAdvanced {
   type: "script_advanced";
   /** How many results it had been given by then, in the order in which their calls settled. */
   given: number;
   calls?: CallRequest[];
+  /** The places of the calls that it has put in a race. */
+  raced?: number[];
+  /** When it first runs: the tools that its code names, as they were then. */
+  named?: NamedTool[];
   logs?: string;
-  returned?: { value?: Json };
+  /** `after` counts the results that it had been given when it returned. */
+  returned?: { value?: Json; after?: number };
   failure?: Failure;
 }
 
@@ -41,6 +51,10 @@ export interface State {
   made: Map<CallState, number>;
   /** The same calls, in the order in which they settled. */
   settled: CallState[];
+  /** For each call, how many results the script had been given when it made it. */
+  givenBefore: Map<CallState, number>;
+  raced: Set<number>;
+  named: NamedTool[];
   /** How many of `settled` the script has been given. Absent until it has first run. */
   given?: number;
   logs: string;
@@ -50,7 +64,18 @@ export interface State {
 }
 
 export function start(): State {
-  return { code: "", startedAt: 0, lastAt: 0, calls: noCalls(), made: new Map(), settled: [], logs: "" };
+  return {
+    code: "",
+    startedAt: 0,
+    lastAt: 0,
+    calls: noCalls(),
+    made: new Map(),
+    settled: [],
+    givenBefore: new Map(),
+    raced: new Set(),
+    named: [],
+    logs: "",
+  };
 }
 
 export function fold(state: State, fact: Stamped<ScriptFact | RunFact>): void {
@@ -64,9 +89,16 @@ export function fold(state: State, fact: Stamped<ScriptFact | RunFact>): void {
     }
     return;
   }
-  for (const request of fact.calls ?? []) state.made.set(openCall(state.calls, request, TURN_ID), state.made.size);
+  for (const request of fact.calls ?? []) {
+    const call = openCall(state.calls, request, TURN_ID);
+    state.made.set(call, state.made.size);
+    state.givenBefore.set(call, fact.given);
+  }
+  for (const place of fact.raced ?? []) state.raced.add(place);
+  state.named = fact.named ?? state.named;
   state.given = fact.given;
   state.logs += fact.logs ?? "";
   state.failure ??= fact.failure;
-  if (fact.returned) state.returned = { ...fact.returned, early: fact.given < state.made.size };
+  if (fact.returned)
+    state.returned = { value: fact.returned.value, early: (fact.returned.after ?? fact.given) < state.made.size };
 }

@@ -42,12 +42,20 @@ export function runChild(session: ToolSession, call: CallState, tool: AgentTool 
   );
 }
 
+/** To go on without a child that has begun would hide what it has done, and drop the calls that a person has approved. */
+export function haltWithoutChild({ io }: ToolSession, call: CallState, why: string): "halted" {
+  const message = `${why} Resume it with the code that it had, or cancel it.`;
+  io.haltForChild(call.request.id, { code: "cannot_resume", message });
+  return "halted";
+}
+
 async function observe(session: ToolSession, call: CallState, tool: AgentTool): Promise<CallOutcome> {
   let result: Result | "unfinished";
   try {
     result = await session.io.child(call.request.id, tool.agent, tool.inputOf(call.args));
   } catch (error) {
-    if (codeOf(error) !== "too_deep" && codeOf(error) !== "wrong_agent") throw error;
+    if (codeOf(error) === "wrong_agent") return haltWithoutChild(session, call, messageOf(error));
+    if (codeOf(error) !== "too_deep") throw error;
     return failure("tool_error", `${tool.name} failed: ${messageOf(error)}`);
   }
   if (result === "unfinished") return "recorded";

@@ -44,6 +44,8 @@ export interface Observation {
   todos?: Todo[];
   /** It only repeats what the run already held, and so is no sign of progress. */
   recalled?: true;
+  /** An interrupted write of a script took effect, and `result` only says so in words. */
+  resultUnknown?: true;
   /** The tool's `maxResultLength`. */
   show?: number;
   /** The calls that a script made, and whether any of them wrote. */

@@ -5,7 +5,7 @@ import type { CallState, Observation, Todo } from "./calls.ts";
 import type { ToolSession } from "./session.ts";
 
 /** What a tool did through its context. It is stored with the tool's result. */
-export interface ContextChanges extends Pick<Observation, "calls" | "wrote" | "keep"> {
+export interface ContextChanges extends Pick<Observation, "calls" | "wrote" | "keep" | "resultUnknown"> {
   memory?: KeyMemory;
   inspected?: Target[];
   todos?: Todo[];

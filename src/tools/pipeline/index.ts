@@ -6,7 +6,7 @@ import { type Checked, isStandard } from "../../core/schema.ts";
 import type { Tool } from "../../core/tool.ts";
 import { droppedByUnion, unknownArguments } from "../../replies/stray-keys.ts";
 import { shapeOf } from "../tool.ts";
-import { runChild, runsAsChild } from "./agent-tool.ts";
+import { haltWithoutChild, runChild, runsAsChild } from "./agent-tool.ts";
 import type { Observation } from "./calls.ts";
 import { type CallState, editOf } from "./calls.ts";
 import { type CallCommand, isUnbegunWrite } from "./due-calls.ts";
@@ -63,8 +63,10 @@ async function advanceCall(session: ToolSession, call: CallState, screenOnly: bo
       : recordResult(session, call, tool ?? ({ name: call.name } as Tool), arrival.value);
   }
   const begun = call.phase === "running" || call.phase === "interrupted";
+  if (begun && call.childRunId && !(tool && runsAsChild(tool)))
+    return haltWithoutChild(session, call, `The run waits in ${call.name}, which the agent no longer has.`);
   const inDoubt = begun && (call.effect === "write" || (tool !== undefined && tool.effect !== "read"));
-  if (!tool && inDoubt) return withoutTool(call);
+  if (!tool && inDoubt) return withoutTool(session, call);
   if (!tool && isApproved(call)) return askSinceItCannotRun(session, call, "the agent no longer has that tool.");
   if (!tool) return failure("unknown_tool", toolbox.whyNot(call.request));
   if (begun && runsAsChild(tool)) return runChild(session, call, tool);

@@ -6,7 +6,7 @@ import type { Finding, Tool } from "../../core/tool.ts";
 import { shapeOf } from "../tool.ts";
 import { attempt } from "./attempt.ts";
 import type { CallState, Observation } from "./calls.ts";
-import { recordResult } from "./result.ts";
+import { readingsOf, recordReported } from "./reported-result.ts";
 import { askAbout, reasonOf } from "./review.ts";
 import type { CallOutcome } from "./session.ts";
 import { failure, type ToolSession } from "./session.ts";
@@ -46,7 +46,8 @@ export async function recover(session: ToolSession, call: CallState, tool: Tool)
   };
 
   if (decision?.decision === "retry") return clear();
-  if (decision?.decision === "happened") return recordResult(session, call, tool, decision.result ?? "Done.");
+  if (decision?.decision === "happened")
+    return recordReported(session, call, tool, session.inScript ? readingsOf(decision.result) : [decision.result]);
   if (decision || onInterrupted === "report") return unknownOutcome(call);
   if (onInterrupted === "ask") return ask();
   const mayRetry = call.interruptions < MAX_INTERRUPTIONS;
@@ -57,14 +58,17 @@ export async function recover(session: ToolSession, call: CallState, tool: Tool)
   const found = await attempt(session, call, tool, (ctx) => onInterrupted(checked.value as never, ctx));
   if (found.kind === "threw") return ask(` Finding out failed: ${session.scrub(messageOf(found.error))}`);
   const finding = found.kind === "returned" ? (found.value as Finding) : undefined;
-  if (finding?.happened === true) return recordResult(session, call, tool, finding.result ?? "Done.", found.notes);
+  if (finding?.happened === true) return recordReported(session, call, tool, [finding.result], found.notes);
   return finding?.happened === false && mayRetry ? clear() : ask();
 }
 
 /** The tool is gone, so nothing can be retried or found out. A person's word still counts. */
-export function withoutTool(call: CallState): Observation {
+export function withoutTool({ inScript }: ToolSession, call: CallState): Observation {
   const decision = call.outcomeReview?.decided?.decision;
-  return decision?.decision === "happened" ? { result: toJson(decision.result ?? "Done.") } : unknownOutcome(call);
+  if (decision?.decision !== "happened") return unknownOutcome(call);
+  return inScript
+    ? { result: "The tool is gone, so no result can be checked.", resultUnknown: true }
+    : { result: toJson(decision.result ?? "Done.") };
 }
 
 export function unknownOutcome(call: CallState, cause = causeOf(call)): Observation {

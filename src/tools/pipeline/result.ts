@@ -21,7 +21,7 @@ export async function recordResult(
   call: CallState,
   tool: Tool,
   returned: unknown,
-  { memory, inspected, todos, recalled, calls, wrote, keep }: ContextChanges = {},
+  { memory, inspected, todos, recalled, calls, wrote, keep, resultUnknown }: ContextChanges = {},
 ): Promise<CallOutcome> {
   const { io, scrub } = session;
   let observation: Observation;
@@ -49,6 +49,7 @@ export async function recordResult(
   if (inspected) observation.inspected = inspected;
   if (todos) observation.todos = todos;
   if (recalled) observation.recalled = recalled;
+  if (resultUnknown) observation.resultUnknown = resultUnknown;
   if (calls) observation.calls = calls;
   if (wrote !== undefined) observation.wrote = wrote;
   if (keep && !observation.error) observation.keep = keep;

@@ -1,6 +1,7 @@
-import { askUser, codeMode, sleepUntil, type Tool, waitForSignal } from "treadle";
+import { codeMode, reactAgent, type Tool } from "treadle";
+import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
-import { gate, lastText, spy, testRuntime } from "../../support/agents.ts";
+import { call, gate, lastText, resultsIn, spy, testRuntime } from "../../support/agents.ts";
 import { scriptCall, scripting } from "./support.ts";
 
 const ID = { id: "r" };
@@ -46,22 +47,6 @@ test("the requests of calls made together are decided together, and an edit and 
   const { output } = await app.run(agent, "Go.", ID);
   expect(output).toMatch(/Too much[\s\S]+pay\({"n":1}\) ran as pay\({"n":9}\)[\s\S]+\[null,"denied"\]/);
   expect(pay.runs).toEqual([{ n: 9 }]);
-});
-
-test("a script waits for an answer and a signal, and not for the time that lost the race", async () => {
-  const tools = [
-    spy("ask", { effect: "read", run: () => askUser({ message: "Which?" }) }),
-    spy("paid", { effect: "read", run: () => waitForSignal("paid") }),
-    spy("sleep", { effect: "read", run: () => sleepUntil(Date.now() + 1e9) }),
-  ];
-  const agent = scripting("return [await tools.ask(), await Promise.race([tools.paid(), tools.sleep()])]", [
-    codeMode(tools),
-  ]);
-  const app = testRuntime();
-  await app.decide((await app.run(agent, "Go.", ID)).reviews![0]!.id, { decision: "answer", value: "A" });
-  expect((await app.run(agent, "Go.", ID)).status).toBe("queued");
-  await app.signal("r", "paid", 20);
-  expect(scriptCall(await app.run(agent, "Go.", ID)).observation).toEqual(["A", 20]);
 });
 
 test("a budget stops a script between its calls, and a larger one lets it go on", async () => {
@@ -129,4 +114,59 @@ test("cancelling ends a script that is computing", async () => {
   await app.cancel("r");
   const result = await running;
   expect([result.status, result.toolsUsed]).toEqual(["cancelled", ["run_code", "pay"]]);
+});
+
+test("a check finds the tools that a parked script names, and that are gone or require more", async () => {
+  const note = (input: Record<string, "string">) => spy("note", { input });
+  const code = 'await tools.pay(); await tools.note({ text: "a" }); await tools["sign-off"](); // tools.never';
+  const agent = (...tools: Tool[]) => scripting(code, [codeMode([spy("pay", { requiresReview: true }), ...tools])]);
+  const app = testRuntime();
+  await app.run(agent(note({ text: "string" }), spy("sign-off")), "Go.", ID);
+  expect(await app.check(agent(spy("note"), spy("sign-off")))).toEqual([]);
+  expect(await app.check(agent(note({ text: "string", who: "string" })))).toMatchObject([
+    { code: "cannot_run", message: expect.stringContaining('note, which now requires the argument "who"') },
+    { code: "cannot_run", message: expect.stringContaining("sign-off, which is gone") },
+  ]);
+});
+
+const helper = (pay: Tool, name: string) =>
+  reactAgent({ name, tools: [pay], model: scriptedModel((request) => resultsIn(request)[0] ?? call("pay")) }).asTool({
+    name: "help",
+  });
+
+test.each<[string, string, (pay: Tool, isChanged: boolean) => ReturnType<typeof codeMode>]>([
+  ["run_code is renamed", "pay()", (pay, isChanged) => codeMode([pay], isChanged ? { name: "exec" } : {})],
+  [
+    "a child agent is removed",
+    'help({ input: "Pay." })',
+    (pay, isChanged) => codeMode(isChanged ? [] : [helper(pay, "a")]),
+  ],
+  [
+    "a child agent is renamed",
+    'help({ input: "Pay." })',
+    (pay, isChanged) => codeMode([helper(pay, isChanged ? "b" : "a")]),
+  ],
+])("when %s, the run halts as a check says, and its approved call is kept", async (_, made, toolOf) => {
+  const pay = spy("pay", { requiresReview: true });
+  const agent = (isChanged: boolean) => scripting(`return tools.${made}`, [toolOf(pay, isChanged)]);
+  const app = testRuntime();
+  await app.decide((await app.run(agent(false), "Go.", ID)).reviews![0]!.id, { decision: "approve" });
+  expect((await app.check(agent(true)))[0]?.code).toBe("cannot_resume");
+  const halted = await app.resume(agent(true), "r");
+  expect(halted).toMatchObject({ status: "failed", resumable: true, reason: { code: "cannot_resume" } });
+  expect([await app.reviews(), pay.runs]).toEqual([[], []]);
+  expect([(await app.resume(agent(false), "r")).output, pay.runs]).toEqual(["pay done", [{}]]);
+});
+
+test("the thread's next run is told what a parked script had done when it was cancelled", async () => {
+  const tools = [codeMode([spy("note"), spy("pay", { requiresReview: true })])];
+  const agent = scripting("await tools.note({ n: 1 }); await tools.pay()", tools);
+  const app = testRuntime();
+  await app.run(agent, "Go.", { ...ID, thread: "t" });
+  await app.cancel("r");
+  const { output } = await app.run(agent, "And now?", { thread: "t" });
+  expect(output).toMatch(
+    /^The script was cancelled[\s\S]+taken effect.*\n- note\({"n":1}\)[\s\S]+did not run.*\n- pay/,
+  );
+  expect(await app.result("r")).toMatchObject({ status: "cancelled", toolsUsed: ["run_code", "note"] });
 });

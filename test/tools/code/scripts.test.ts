@@ -13,6 +13,7 @@ const reader = (name = "find", options = {}) => spy(name, { effect: "read", run:
 describe("the language", () => {
   test.each([
     ["interface A { n: number }\nconst a: A = { n: 2 };\nreturn new Set<number>([a.n!, 3 as number]);", "[2,3]"],
+    ['declare namespace A {}\nreturn "namespace N {"', "namespace N {"],
     ["```ts\nreturn 6 * 7;\n```", "42"],
     [
       'return [new Map([["a", 1n]]), NaN, new Date(0), "\\0\\ud800é"]',
@@ -36,6 +37,7 @@ describe("the language", () => {
     ["return [Promise.resolve(1)]", "A promise is not data"],
     ["return new Map([[{ a: 1 }, 1], [{ a: 2 }, 2]])", "A Map whose keys are objects"],
     ["await new Promise(() => {})", "a promise that nothing will settle"],
+    ["let n = 0;\nnamespace N { n = 1; }\nreturn n", "at line 2: SyntaxError: A namespace is not supported"],
     ["await tools.find(1)", "takes one object"],
   ])("%j fails", async (code, expected) => {
     const result = await testRuntime().run(scripting(code, [codeMode()]), "Go.");
@@ -115,6 +117,8 @@ describe("what the model is shown", () => {
     await reactAgent({ model, tools: [codeMode([reader()])] }).run("Go.");
     expect(lastText(model.requests[1])).toContain("Call run_code with a script");
     await expect(told("1", [reader(), codeMode([reader()])])).rejects.toMatchObject({ code: "duplicate_tool" });
+    const find = reader();
+    expect(await told("return tools.find({ n: 1 })", [find, codeMode([find])])).toBe('{"n":1}');
   });
 });
 

@@ -31,13 +31,36 @@ export const PRELUDE = `(tell, settings) => {
   const fail = (error) => tell("threw", stringify([asText(error).slice(0, 4000), String(error?.stack).slice(0, 4000)]));
 
   const pending = new Map();
+  // Nothing tells which calls a promise depends on, so all that are pending while a race is undecided count as in it.
+  const unraced = new Set();
+  let races = 0;
+  const noteRaced = () => {
+    if (races === 0) return;
+    for (const call of unraced) tell("raced", String(call));
+    unraced.clear();
+  };
+  for (const method of ["race", "any"]) {
+    const original = Promise[method];
+    Promise[method] = function (entrants) {
+      const race = original.call(this, entrants);
+      const decided = () => void races--;
+      races++;
+      race.then(decided, decided);
+      noteRaced();
+      return race;
+    };
+  }
+
   const caller = (name) => (args = {}, ...more) => {
     const json = stringify(args, asData);
     if (json?.[0] !== "{" || more.some((extra) => extra !== undefined))
       throw new TypeError("tools." + name + " takes one object, which holds its arguments by name.");
     // It is made now, so that its stack has the line of the call.
     const error = new Error();
-    return new Promise((resolve, reject) => pending.set(tell("call", stringify(name), json), { resolve, reject, error }));
+    const call = tell("call", stringify(name), json);
+    unraced.add(call);
+    noteRaced();
+    return new Promise((resolve, reject) => pending.set(call, { resolve, reject, error }));
   };
   // An unknown name is a call too, since the host can best say what is wrong with it.
   globalThis.tools = new Proxy(Object.fromEntries(toolNames.map((name) => [name, caller(name)])), {
@@ -72,6 +95,7 @@ export const PRELUDE = `(tell, settings) => {
     settle(call, failed, json) {
       const { resolve, reject, error } = pending.get(call);
       pending.delete(call);
+      unraced.delete(call);
       if (failed) reject(Object.assign(error, parse(json)));
       else resolve(parse(json));
     },

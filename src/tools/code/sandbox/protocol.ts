@@ -46,9 +46,11 @@ export interface Request {
 /** What a script did until it could do no more. */
 export interface Reply {
   calls: { name: string; json: string }[];
+  /** The calls that it has put in a `Promise.race` or a `Promise.any`. */
+  raced?: number[];
   logs: string;
-  /** Without `json` if it returned nothing. */
-  returned?: { json?: string };
+  /** Without `json` if it returned nothing. `after` counts the results that it had been given. */
+  returned?: { json?: string; after: number };
   failure?: Reason & { line?: number };
   /** Since it started. */
   spentMs: number;

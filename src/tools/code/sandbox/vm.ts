@@ -31,6 +31,7 @@ const JOBS_AT_ONCE = 100;
 /** Flags of QuickJS's JS_Eval. The second allows `await` outside a function. */
 const [EVAL_COMPILE_ONLY, EVAL_ASYNC] = [1 << 5, 1 << 7];
 const FILE_NAME = "script.js";
+const NAMESPACE = /(?<!declare )\b(?:namespace|module)\s+[\p{ID_Continue}$.]+\s*(?:\{|$)/u;
 const LINE_IN_STACK = /script\.js:(\d+)/;
 
 export class Vm {
@@ -41,6 +42,7 @@ export class Vm {
   #reply: Reply = { calls: [], logs: "", spentMs: 0 };
   #deadline = Infinity;
   #calls = 0;
+  #given = 0;
   #exchanged = 0;
   #logged = 0;
 
@@ -107,6 +109,11 @@ export class Vm {
       this.#fail({ ...scriptError(`SyntaxError: ${message.replace(/ \(\d+:\d+\)$/, "")}`), line: loc?.line });
       return;
     }
+    const line = lineOfNamespace(code, javaScript);
+    if (line !== undefined) {
+      this.#fail({ ...scriptError("SyntaxError: A namespace is not supported. Use an object."), line });
+      return;
+    }
     // Code with no `return` often ends in a promise, as `main();` does. It is run as a global script, whose last value
     // can be awaited. With a `return` it does not compile as one, and becomes a function's body.
     const isGlobal = !context.evalCode(javaScript, FILE_NAME, EVAL_ASYNC | EVAL_COMPILE_ONLY).error;
@@ -120,6 +127,7 @@ export class Vm {
   #settle({ call, at, failed, json }: CallResult): void {
     const context = this.#context;
     if (!this.#exchange(json.length)) return;
+    this.#given++;
     setClock(Math.max(at, Date.now()));
     this.#callPrelude("settle", [context.newNumber(call), context.newNumber(Number(failed)), context.newString(json)]);
   }
@@ -142,6 +150,7 @@ export class Vm {
     if (this.#reply.failure) return undefined;
     if (kind === "call") return this.#context.newNumber(this.#call(JSON.parse(first), second));
     if (kind === "log") this.#log(JSON.parse(first));
+    else if (kind === "raced") this.#raced(Number(first));
     else if (kind === "returned") this.#return(first);
     else this.#threw(...(JSON.parse(first) as [string, string]));
     return undefined;
@@ -154,6 +163,11 @@ export class Vm {
       this.#fail(overLimit(`A call's arguments are over the limit of ${counted(MAX_ARGUMENTS_LENGTH, "character")}.`));
     else if (this.#exchange(name.length + json.length)) this.#reply.calls.push({ name, json });
     return this.#calls++;
+  }
+
+  #raced(call: number): void {
+    this.#reply.raced ??= [];
+    this.#reply.raced.push(call);
   }
 
   #exchange(length: number): boolean {
@@ -174,7 +188,7 @@ export class Vm {
 
   #return(json: string): void {
     const { maxOutputLength } = this.#script.limits;
-    if (json.length <= maxOutputLength) this.#reply.returned = json === "" ? {} : { json };
+    if (json.length <= maxOutputLength) this.#reply.returned = { json: json || undefined, after: this.#given };
     else {
       const [length, limit] = [counted(json.length, "character"), counted(maxOutputLength, "character")];
       this.#fail(overLimit(`It returned ${length}, and the limit is ${limit}. Return only what you need.`));
@@ -201,6 +215,13 @@ export class Vm {
     if (performance.now() > this.#deadline) this.#fail(outOfTime(this.#script.limits));
     return this.#reply.failure !== undefined;
   }
+}
+
+/** Sucrase strips a namespace as if it were a type, with the code in it. Such words in a string or a comment stay. */
+function lineOfNamespace(code: string, stripped: string): number | undefined {
+  const kept = stripped.split("\n");
+  const index = code.split("\n").findIndex((line, at) => NAMESPACE.test(line) && !NAMESPACE.test(kept[at] ?? ""));
+  return index < 0 ? undefined : index + 1;
 }
 
 function scriptError(message: string): { code: string; message: string } {
