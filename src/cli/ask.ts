@@ -1,75 +1,13 @@
 // Reviews in place, for a person at the terminal.
 
 import { userInfo } from "node:os";
-import { createInterface, type Interface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Runtime } from "../api/agent.ts";
-import { hostOf } from "../api/runtime.ts";
 import { problemWithDecision } from "../core/decisions.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { asText, isObject } from "../core/json.ts";
-import type { Result } from "../core/result.ts";
 import { DECISIONS, type Decision, type ReviewRequest } from "../core/review.ts";
-import { Wakeup } from "../platform/wakeup.ts";
-import { streamOf } from "../runtime/events.ts";
-import type { ResumeOptions, RunOptions } from "../runtime/run-options.ts";
-import { relaunch, resume } from "../runtime/runs.ts";
-import type { Loaded } from "./loaded.ts";
-import { narrate } from "./output/narrate.ts";
+import type { Keyboard } from "./keyboard.ts";
 import { screen } from "./output/screen.ts";
-
-/** How long the terminal is given to hand over what it holds. */
-const TYPE_AHEAD_MS = 100;
-
-/** Lines from standard input. */
-export class Keyboard {
-  readonly #readline: Interface;
-  readonly #wakeup = new Wakeup();
-  #lines: string[] = [];
-  #closed = false;
-
-  constructor(signal: AbortSignal) {
-    this.#readline = createInterface({ input: process.stdin, output: process.stderr, terminal: isAttended(), signal })
-      .on("SIGINT", () => process.emit("SIGINT"))
-      .on("line", (line) => {
-        this.#lines.push(line);
-        this.#wakeup.wake();
-      })
-      .on("close", () => {
-        this.#closed = true;
-        this.#wakeup.wake();
-      });
-  }
-
-  /** Resolves to nothing at the end of the input. */
-  async ask(prompt: string): Promise<string | undefined> {
-    screen.endLine();
-    if (!this.#closed) {
-      this.#readline.setPrompt(prompt);
-      this.#readline.prompt();
-    }
-    while (this.#lines.length === 0 && !this.#closed) await this.#wakeup.wait();
-    const line = this.#lines.shift();
-    if (line === undefined || !isAttended()) process.stderr.write("\n");
-    return line?.trim();
-  }
-
-  /** What a person typed before they saw a request is no answer to it. */
-  async dropTypeAhead(): Promise<void> {
-    if (!isAttended()) return;
-    await sleep(TYPE_AHEAD_MS);
-    if (!this.#closed) this.#readline.write(null, { ctrl: true, name: "u" });
-    this.#lines = [];
-  }
-
-  close(): void {
-    this.#readline.close();
-  }
-}
-
-export function isAttended(): boolean {
-  return process.stdin.isTTY === true && process.stderr.isTTY === true;
-}
 
 export function currentUser(): string | undefined {
   try {
@@ -161,26 +99,4 @@ function parsed(text = ""): unknown {
   } catch {
     return undefined;
   }
-}
-
-/** Shows a run as it goes, asks about its reviews if there is a keyboard, and goes on for as long as they are decided. */
-export async function attend(
-  app: Runtime,
-  { agent }: Loaded,
-  run: { input: unknown; options: RunOptions } | { id: string },
-  options: ResumeOptions,
-  keyboard: (() => Keyboard) | undefined,
-): Promise<Result> {
-  const host = hostOf(app);
-  const goOn = async (id: string, after: number): ReturnType<typeof narrate> =>
-    narrate(
-      streamOf(host, await relaunch(host, agent, await host.mustFind(id, options.scope), options), after, resume),
-    );
-  let { result, seq } =
-    "id" in run ? await goOn(run.id, 0) : await narrate(app.stream(agent, run.input, { ...options, ...run.options }));
-  while (keyboard && result.status === "waiting_for_review" && !host.engine.closing) {
-    if ((await askAbout(app, keyboard(), result.reviews)) === 0) break;
-    ({ result, seq } = await goOn(result.id, seq));
-  }
-  return result;
 }

@@ -1,29 +1,17 @@
-// The flags that several commands share, and what they come to.
-import { existsSync } from "node:fs";
+// The flags that several commands share.
+
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { CallOptions } from "../agents/call-options.ts";
 import type { ModelOption } from "../agents/model-option.ts";
-import type { Runtime } from "../api/agent.ts";
-import { runtime } from "../api/runtime.ts";
-import type { RuntimeOptions } from "../api/runtime-options.ts";
-import { isTreadleError, TreadleError } from "../core/errors.ts";
-import { isObject } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
-import type { Store } from "../core/store.ts";
-import type { Context } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
 import { encodingNamed } from "../platform/decode.ts";
 import { type Locale, localeNamed } from "../records/cells/locale.ts";
-import { memory } from "../stores/memory.ts";
-import { isPostgresUrl, withoutPassword } from "../stores/postgres/address.ts";
-import { postgres } from "../stores/postgres/index.ts";
-import { sqlite } from "../stores/sqlite/index.ts";
-import { isAgentFile, loadAgent } from "./load.ts";
-import type { Loaded } from "./loaded.ts";
+import type { ResumeOptions } from "../runtime/run-options.ts";
+import { budget } from "./flag-values.ts";
 import { withLocalModelFlags } from "./local-flags.ts";
-import { quoted, screen } from "./output/screen.ts";
 
-const DEFAULT_STORE = ".treadle/runs.db";
+export const DEFAULT_STORE = ".treadle/runs.db";
 
 export interface StoreFlags {
   store?: string;
@@ -118,69 +106,6 @@ export function withAgentFlags(command: Command): Command {
   );
 }
 
-export function storePath(flags: StoreFlags): string {
-  return flags.store ?? (process.env.TREADLE_STORE || DEFAULT_STORE);
-}
-
-export function isInMemory(flags: StoreFlags): boolean {
-  return ["memory", ":memory:"].includes(storePath(flags));
-}
-
-function storeOf(flags: StoreFlags): Store {
-  const path = storePath(flags);
-  if (isPostgresUrl(path)) return postgres(path, { onNotice: screen.notice });
-  if (/^\S+:\/\//.test(path))
-    throw invalidOption('--store takes the path of a SQLite file, a postgres:// URL, or "memory".');
-  if (isAgentFile(path))
-    throw invalidOption(`${path} is no store. This command uses its own agent's store if you leave --store out.`);
-  return isInMemory(flags) ? memory() : sqlite(path);
-}
-
-function usesOwnStore(flags: StoreFlags, options: RuntimeOptions): options is { store: Store } {
-  return flags.store === undefined && !process.env.TREADLE_STORE && options.store !== undefined;
-}
-
-/** `options` are those of the agent's module. */
-export function storeFor(flags: StoreFlags, options: RuntimeOptions): Store {
-  return usesOwnStore(flags, options) ? options.store : storeOf(flags);
-}
-
-/** Opens a runtime for the length of a command. `options` are those of the agent's module. */
-export function withRuntime<T>(
-  flags: StoreFlags,
-  options: RuntimeOptions,
-  use: (app: Runtime) => Promise<T>,
-): Promise<T> {
-  return opened({ ...options, store: storeFor(flags, options), cluster: flags.restate || options.cluster }, use);
-}
-
-async function opened<T>(options: RuntimeOptions, use: (app: Runtime) => Promise<T>): Promise<T> {
-  const app = runtime({ onNotice: screen.notice, ...options });
-  try {
-    return await use(app);
-  } finally {
-    await app.close();
-  }
-}
-
-/** For commands that only look at what is stored, and so must not create a store by a slip of the hand. */
-export async function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime) => Promise<T>): Promise<T> {
-  const path = storePath(flags);
-  if (isAgentFile(path)) {
-    const { store, cluster } = (await loadAgent(path)).options;
-    if (!store) throw invalidOption(`${path} sets no store in its runtimeOptions. Leave --store out.`);
-    return opened({ store, cluster: flags.restate || cluster }, use);
-  }
-  if (existsSync(path) || /^\S+:\/\//.test(path)) return withRuntime(flags, {}, use);
-  if (path !== DEFAULT_STORE) throw new TreadleError("bad_input", `There is no store at ${path}.`);
-  const advice = `There is no store at ${path}. If the runs are elsewhere, give --store their store or their agent's module.`;
-  const found = await opened({}, use).catch((cause) => {
-    throw isTreadleError(cause) ? new TreadleError(cause.code, `${cause.message} ${advice}`, { cause }) : cause;
-  });
-  screen.line(advice, "dim");
-  return found;
-}
-
 export function callOf({ model, baseUrl, fileRoot }: Omit<AgentFlags, "ask">): CallOptions {
   if (baseUrl === undefined) return { model, fileRoot };
   if (model === undefined)
@@ -194,61 +119,6 @@ export function callOf({ model, baseUrl, fileRoot }: Omit<AgentFlags, "ask">): C
   return { model: setup, fileRoot };
 }
 
-/** The flags that a suggested command needs to use the same model. One that may hold a key is not repeated. */
-export function sameCall({ model, baseUrl, fileRoot }: Pick<AgentFlags, "model" | "baseUrl" | "fileRoot">): string {
-  const flags = { model, "base-url": baseUrl, "file-root": fileRoot };
-  const shown = (value: string): string => (/^\s*[[{]|\/\/[^/]*@|\?/.test(value) ? "AS_BEFORE" : quoted(value));
-  return Object.entries(flags)
-    .map(([name, value]) => (value === undefined ? "" : ` --${name} ${shown(value)}`))
-    .join("");
-}
-
-/** The flags that a suggested command needs to reach the same runs. For one that takes no agent, give `loaded`. */
-export function sameStore(flags: StoreFlags, loaded?: Loaded): string {
-  const { scope } = flags;
-  const store = loaded && usesOwnStore(flags, loaded.options) ? loaded.path : flags.store;
-  const path = store !== undefined && isPostgresUrl(store) ? withoutPassword(store) : store;
-  return `${path === undefined ? "" : ` --store ${quoted(path)}`}${scope === undefined ? "" : ` --scope ${quoted(scope)}`}`;
-}
-
-export function wholeNumber(least: number): (text: string) => number {
-  return (text) => {
-    if (!/^\d{1,15}$/.test(text) || Number(text) < least)
-      throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
-    return Number(text);
-  };
-}
-
-export function decimal(text: string): number {
-  if (!/^-?(\d+|\d*\.\d+)$/.test(text)) throw new InvalidArgumentError("It must be a number, such as 0.8.");
-  return Number(text);
-}
-
-function json(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new InvalidArgumentError("It must be JSON.");
-  }
-}
-
-export function jsonObject(text: string): Context {
-  const value = json(text);
-  if (!isObject(value)) throw new InvalidArgumentError("It must be a JSON object.");
-  return value;
-}
-
-export function budget(text: string): Budget {
-  const limits = text.split(",").map((limit) => /^\s*(tokens|cost|toolCalls|activeMs)=(\d+(?:\.\d+)?)\s*$/.exec(limit));
-  if (limits.includes(null))
-    throw new InvalidArgumentError("It must be like tokens=50000,cost=0.5,toolCalls=20,activeMs=60000.");
-  return Object.fromEntries(limits.map((limit) => [limit?.[1], Number(limit?.[2])]));
-}
-
-const UNITS_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-
-export function age(text: string): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhdw])$/.exec(text === "0" ? "0s" : text) ?? [];
-  if (!unit) throw new InvalidArgumentError("It must be a number with s, m, h, d or w, such as 30d.");
-  return Number(amount) * UNITS_MS[unit as keyof typeof UNITS_MS];
+export function runOptionsOf(flags: AgentFlags): ResumeOptions {
+  return { ...callOf(flags), scope: flags.scope, budget: flags.budget };
 }

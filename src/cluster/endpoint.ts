@@ -1,4 +1,5 @@
 // Serves agents to Restate: a virtual object for each, whose one handler takes slices of a lane until it parks.
+
 import { once } from "node:events";
 import { createServer, type ServerHttp2Session } from "node:http2";
 import type { AddressInfo } from "node:net";
@@ -7,6 +8,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Notice } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
 import { loadOptional } from "../platform/optional.ts";
+import { within } from "../platform/timers.ts";
 import { type Lane, serviceName } from "./lanes.ts";
 import type { Slices } from "./slices.ts";
 
@@ -18,7 +20,7 @@ const STEPS_PER_INVOCATION = 50;
 const LONGEST_DELAY_MS = 365 * 86_400_000;
 const RETENTION_MS = 600_000;
 /** How long the last answers are given to go out. */
-const GOODBYE_MS = 5000;
+const LAST_ANSWERS_MS = 5000;
 
 export interface EndpointOptions {
   agents: readonly string[];
@@ -67,7 +69,7 @@ export async function listen(sdk: Sdk, storeId: string, slices: Slices, options:
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       for (const session of sessions) session.close();
-      await Promise.race([closed, new Promise((resolve) => setTimeout(resolve, GOODBYE_MS).unref())]);
+      await within(LAST_ANSWERS_MS, closed);
       for (const session of sessions) session.destroy();
     },
   };

@@ -7,6 +7,7 @@ import { isQuery } from "../runtime/listings.ts";
 export const MAX_PAGE = 500;
 
 export const name = z.string().min(1).max(MAX_NAME_LENGTH).refine(isName[0], "It must be valid text, without NUL.");
+export const newRunId = name.refine((id) => id !== "." && id !== "..", "A path cannot hold this id.").optional();
 export const words = z
   .string()
   .refine(isQuery[0], `It must be ${isQuery[1]}.`)
@@ -26,6 +27,12 @@ export const listQuery = scopeQuery.extend({
   after: z.string().min(1).optional().describe("The `next` of the page before."),
   limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100),
 });
+
+/** A page's `after` where that is a run's number. */
+export const afterRun = z
+  .string()
+  .regex(/^\d{1,15}$/, "It must be the `next` of the page before.")
+  .optional();
 
 export const next = z.string().optional().describe("Give it as `after` for the next page. The last page has none.");
 
@@ -149,3 +156,18 @@ export const event = z
     at: time,
   })
   .meta({ id: "RunEvent" });
+
+const by = z.string().max(1000).optional().describe("Who decides. A name from `authorize` takes its place.");
+const text = z.string().optional();
+
+export const decision = z
+  .discriminatedUnion("decision", [
+    z.strictObject({ decision: z.literal("approve"), message: text, by }),
+    z.strictObject({ decision: z.literal("deny"), reason: text, by }),
+    z.strictObject({ decision: z.literal("edit"), args: object, by }),
+    z.strictObject({ decision: z.literal("answer"), value: z.unknown(), by }),
+    z.strictObject({ decision: z.literal("retry"), by }),
+    z.strictObject({ decision: z.literal("happened"), result: z.unknown().optional(), by }),
+    z.strictObject({ decision: z.literal("abandon"), reason: text, by }),
+  ])
+  .meta({ id: "Decision" });

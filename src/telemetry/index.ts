@@ -2,6 +2,7 @@
 
 import { messageOf } from "../core/errors.ts";
 import type { OnDelta } from "../core/model.ts";
+import { within } from "../platform/timers.ts";
 import { loadApi } from "./api.ts";
 import type { ClaimedRun, ModelCall, Observed, Reply, ToolUse } from "./subjects.ts";
 
@@ -49,10 +50,6 @@ export function traceTool<T extends Observed>(use: ToolUse, work: () => Promise<
 export async function flushTelemetry(): Promise<boolean> {
   const { trace, metrics } = shared[REGISTERED] ?? {};
   const flushes = [trace?.getDelegate?.() ?? trace, metrics].map(async (provider) => provider?.forceFlush?.());
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<boolean>((resolve) => {
-    timer = setTimeout(resolve, FLUSH_MS, false);
-  });
-  const flushed = Promise.allSettled(flushes).then((all) => all.every(({ status }) => status === "fulfilled"));
-  return Promise.race([flushed, late]).finally(() => clearTimeout(timer));
+  const flushed = Promise.allSettled(flushes);
+  return (await within(FLUSH_MS, flushed)) && (await flushed).every(({ status }) => status === "fulfilled");
 }

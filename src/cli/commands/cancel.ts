@@ -2,17 +2,10 @@ import type { Command } from "commander";
 import { invalidOption } from "../../core/options.ts";
 import { counted } from "../../core/text.ts";
 import { EXIT } from "../exit.ts";
-import {
-  type AgentFlags,
-  callOf,
-  withCallFlags,
-  withClusterFlag,
-  withExistingStore,
-  withExistingStoreFlags,
-  withRuntime,
-} from "../flags.ts";
+import { type AgentFlags, callOf, withCallFlags, withClusterFlag, withExistingStoreFlags } from "../flags.ts";
 import { isAgentFile, loadAgent } from "../load.ts";
 import { print } from "../output/screen.ts";
+import { withExistingStore, withRuntime } from "../store.ts";
 
 type Flags = AgentFlags & { reason?: string; job?: string };
 

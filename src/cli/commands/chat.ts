@@ -4,12 +4,15 @@ import { randomId } from "../../core/ids.ts";
 import { textOf } from "../../core/messages.ts";
 import type { Context } from "../../core/tool.ts";
 import { oneLine } from "../../platform/terminal.ts";
-import { attend, Keyboard } from "../ask.ts";
+import { type AttendedRun, attend } from "../attend.ts";
 import { onInterrupt } from "../exit.ts";
-import { type AgentFlags, callOf, jsonObject, withAgentFlags, withRuntime } from "../flags.ts";
+import { jsonObject } from "../flag-values.ts";
+import { type AgentFlags, runOptionsOf, withAgentFlags } from "../flags.ts";
 import { inputOfArgument } from "../input/inputs.ts";
+import { Keyboard } from "../keyboard.ts";
 import { loadAgent } from "../load.ts";
 import { quoted, screen } from "../output/screen.ts";
+import { withRuntime } from "../store.ts";
 
 /** How many of a thread's last messages are shown on coming back to it. */
 const RECALLED = 6;
@@ -26,11 +29,11 @@ export function registerChat(program: Command): void {
     async (path: string, flags: AgentFlags & { thread?: string; memoryKey?: string; context?: Context }) => {
       const loaded = await loadAgent(path);
       const { thread = `chat-${randomId(8)}`, scope, memoryKey, context } = flags;
-      const options = { ...callOf(flags), scope, budget: flags.budget };
+      const options = runOptionsOf(flags);
       await withRuntime(flags, loaded.options, async (app) => {
         const interrupted = onInterrupt(app);
         const keyboard = new Keyboard(interrupted);
-        const turn = async (run: Parameters<typeof attend>[2]): Promise<void> => {
+        const turn = async (run: AttendedRun): Promise<void> => {
           const { reason, status } = await attend(app, loaded, run, options, flags.ask ? () => keyboard : undefined);
           if (status === "waiting_for_review") screen.line("Left for review. A new message takes its place.", "yellow");
           else if (reason) screen.line(oneLine(reason.message), status === "queued" ? "yellow" : "red");

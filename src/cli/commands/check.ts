@@ -4,9 +4,10 @@ import { eachRun } from "../../core/store.ts";
 import { counted } from "../../core/text.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import { EXIT } from "../exit.ts";
-import { type AgentFlags, callOf, withCallFlags, withRuntime, withStoreFlags } from "../flags.ts";
+import { type AgentFlags, callOf, withCallFlags, withStoreFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { print, printJson, screen } from "../output/screen.ts";
+import { withRuntime } from "../store.ts";
 
 export function registerCheck(program: Command): void {
   const command = program

@@ -8,7 +8,7 @@ import { invalidOption } from "../../core/options.ts";
 import { packagePath } from "../../core/package.ts";
 import { counted } from "../../core/text.ts";
 import { onStopSignal } from "../exit.ts";
-import { wholeNumber } from "../flags.ts";
+import { wholeNumber } from "../flag-values.ts";
 import { loadAgent } from "../load.ts";
 import { withLocalModelFlags } from "../local-flags.ts";
 import { print, quoted, screen } from "../output/screen.ts";

@@ -8,9 +8,11 @@ import type { Decision } from "../../core/review.ts";
 import { findRequest } from "../../engine/inbox.ts";
 import { answerFrom, currentUser } from "../ask.ts";
 import { EXIT } from "../exit.ts";
-import { jsonObject, type StoreFlags, withClusterFlag, withExistingStore, withExistingStoreFlags } from "../flags.ts";
-import { sayHowToGoOn } from "../output/go-on.ts";
+import { jsonObject } from "../flag-values.ts";
+import { type StoreFlags, withClusterFlag, withExistingStoreFlags } from "../flags.ts";
 import { print } from "../output/screen.ts";
+import { sayHowToGoOn } from "../output/suggestions.ts";
+import { withExistingStore } from "../store.ts";
 
 type Flags = StoreFlags & {
   by?: string;

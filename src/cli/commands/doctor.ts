@@ -3,11 +3,11 @@ import type { ModelOption } from "../../agents/model-option.ts";
 import { runtime } from "../../api/runtime.ts";
 import { counted } from "../../core/text.ts";
 import { oneLine } from "../../platform/terminal.ts";
+import { diagnose } from "../doctor-checks.ts";
 import { EXIT } from "../exit.ts";
 import { callOf } from "../flags.ts";
 import { withLocalModelFlags } from "../local-flags.ts";
 import { duration, print, printJson, screen } from "../output/screen.ts";
-import { diagnose } from "./doctor-checks.ts";
 
 const WORDS = { passed: "ok     ", failed: "FAILED ", skipped: "skipped" };
 

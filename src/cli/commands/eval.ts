@@ -5,10 +5,12 @@ import { evaluate } from "../../evaluation/evaluate.ts";
 import type { Evaluation } from "../../evaluation/options.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import { EXIT } from "../exit.ts";
-import { decimal, sameStore, wholeNumber } from "../flags.ts";
+import { decimal, wholeNumber } from "../flag-values.ts";
+import { gainText, scoreText, summaryOf } from "../output/scores.ts";
 import { print, printJson, quoted, screen } from "../output/screen.ts";
+import { sameStore } from "../output/suggestions.ts";
 import { usageText } from "../output/tally.ts";
-import { gainText, type ScoringFlags, scoreText, scoring, summaryOf, withScoringFlags } from "./scoring.ts";
+import { type ScoringFlags, scoring, withScoringFlags } from "../scoring.ts";
 
 interface EvalFlags extends ScoringFlags {
   against?: string;

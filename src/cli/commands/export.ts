@@ -1,8 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { codeOf, messageOf, TreadleError } from "../../core/errors.ts";
-import { type StoreFlags, withExistingStore, withExistingStoreFlags } from "../flags.ts";
+import { type StoreFlags, withExistingStoreFlags } from "../flags.ts";
 import { print, screen } from "../output/screen.ts";
+import { withExistingStore } from "../store.ts";
 
 export function registerExport(program: Command): void {
   const command = program

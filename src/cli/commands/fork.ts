@@ -2,11 +2,13 @@ import type { Command } from "commander";
 import { definitionOf } from "../../agents/definition.ts";
 import { hostOf } from "../../api/runtime.ts";
 import { launchFork } from "../../runtime/recorded/fork.ts";
-import { attend, isAttended, Keyboard } from "../ask.ts";
+import { attendAndReport } from "../attend.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "../exit.ts";
-import { type AgentFlags, callOf, wholeNumber, withAgentFlags, withRuntime } from "../flags.ts";
+import { wholeNumber } from "../flag-values.ts";
+import { type AgentFlags, runOptionsOf, withAgentFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
-import { conclude, outputFor, storedRowOf } from "../output/results.ts";
+import { outputFor } from "../output/results.ts";
+import { withRuntime } from "../store.ts";
 
 type Flags = AgentFlags & { turn?: number; message?: string; id?: string };
 
@@ -21,24 +23,14 @@ export function registerFork(program: Command): void {
     .option("--id <id>", "the fork's id; the same command then goes on where it stopped");
   withAgentFlags(command).action(async (path: string, runId: string, flags: Flags) => {
     const loaded = await loadAgent(path);
-    const options = { ...callOf(flags), scope: flags.scope, budget: flags.budget };
     const output = await outputFor(definitionOf(loaded.agent), flags, []);
     process.exitCode = await withRuntime(flags, loaded.options, async (app) => {
       const interrupted = onInterrupt(app);
-      const { turn, message, id } = flags;
-      const { row } = await launchFork(hostOf(app), loaded.agent, runId, {
-        ...options,
-        turn,
-        message: message || undefined,
-        id,
-      });
-      let keyboard: Keyboard | undefined;
-      const open = flags.ask && isAttended() ? (): Keyboard => (keyboard ??= new Keyboard(interrupted)) : undefined;
-      const result = await attend(app, loaded, { id: row.id }, options, open).finally(() => keyboard?.close());
-      await output.write(await storedRowOf(app, result, flags.scope));
+      const options = { ...runOptionsOf(flags), turn: flags.turn, message: flags.message || undefined, id: flags.id };
+      const { row } = await launchFork(hostOf(app), loaded.agent, runId, options);
+      const { status } = await attendAndReport(app, loaded, { id: row.id }, { flags, output, interrupted });
       await output.close();
-      conclude(result, loaded, flags);
-      return interrupted.aborted ? EXIT.interrupted : exitCodeOf([result.status]);
+      return interrupted.aborted ? EXIT.interrupted : exitCodeOf([status]);
     });
   });
 }

@@ -35,7 +35,7 @@ function modulesAt(path: string): string[] {
     .sort();
 }
 
-/** One that no longer does still has its generated module brought up to date. */
+/** A module that has stopped making tools counts too, so that its generated module is brought up to date. */
 function makesTools(path: string): boolean {
   const text = readFileSync(path, "utf8");
   return (

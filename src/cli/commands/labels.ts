@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { counted } from "../../core/text.ts";
 import { reviewedRecords } from "../../evaluation/reviewed.ts";
-import { type StoreFlags, withRuntime, withStoreFlags } from "../flags.ts";
+import { type StoreFlags, withStoreFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { printJson, screen } from "../output/screen.ts";
+import { withRuntime } from "../store.ts";
 
 export function registerLabels(program: Command): void {
   const command = program

@@ -1,22 +1,11 @@
 import { Writable } from "node:stream";
 import type { Command } from "commander";
-import { hostOf } from "../../api/runtime.ts";
 import { invalidOption } from "../../core/options.ts";
-import { resolveAgent } from "../../runtime/runs.ts";
 import { onInterrupt } from "../exit.ts";
-import {
-  type AgentFlags,
-  callOf,
-  wholeNumber,
-  withBudgetFlag,
-  withCallFlags,
-  withClusterFlag,
-  withRuntime,
-  withStoreFlags,
-} from "../flags.ts";
-import { loadAgent } from "../load.ts";
-import type { Loaded } from "../loaded.ts";
-import { merged } from "./serve.ts";
+import { repeated, wholeNumber } from "../flag-values.ts";
+import { type AgentFlags, callOf, withBudgetFlag, withCallFlags, withClusterFlag, withStoreFlags } from "../flags.ts";
+import { checkReady, loadAgents } from "../load-several.ts";
+import { withRuntime } from "../store.ts";
 
 interface McpFlags extends Omit<AgentFlags, "ask"> {
   role?: string[];
@@ -33,11 +22,7 @@ export function registerMcp(program: Command): void {
       "how long a call waits for its run before it says to come back (default: 50)",
       wholeNumber(1),
     )
-    .option(
-      "--role <name>",
-      "a role whose requests the client's user may decide; may be repeated",
-      (role: string, earlier: string[] = []) => [...earlier, role],
-    );
+    .option("--role <name>", "a role whose requests the client's user may decide; may be repeated", repeated);
   withBudgetFlag(withCallFlags(withClusterFlag(withStoreFlags(command)))).action(serve);
 }
 
@@ -51,14 +36,11 @@ async function serve(paths: string[], flags: McpFlags): Promise<void> {
   ]);
   const { scope, budget, role: roles, wait = DEFAULT_WAIT_SECONDS } = flags;
   if (wait > MAX_WAIT_SECONDS) throw invalidOption(`--wait may be at most ${MAX_WAIT_SECONDS} seconds.`);
-  const loaded: Loaded[] = [];
-  for (const path of paths) loaded.push(await loadAgent(path));
-  const agents = loaded.map(({ agent }) => agent);
+  const { agents, options: runtimeOptions } = await loadAgents(paths);
   const call = callOf(flags);
 
-  await withRuntime(flags, merged(loaded, paths), async (app) => {
-    for (const agent of agents) await resolveAgent(hostOf(app), agent, call);
-    await app.runs({ limit: 1 });
+  await withRuntime(flags, runtimeOptions, async (app) => {
+    await checkReady(app, agents, call);
     const access = { scope, roles };
     const service = new Service(app, { agents, authorize: () => access, budget, ...call }, { isSwept: false });
     await serveOnStdio(service, { caller: new Caller(access), scope, waitMs: wait * 1000 }, output, onInterrupt(app));

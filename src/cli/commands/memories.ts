@@ -3,8 +3,9 @@ import { counted } from "../../core/text.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import { EXIT } from "../exit.ts";
 import type { StoreFlags } from "../flags.ts";
-import { withExistingStore, withExistingStoreFlags } from "../flags.ts";
+import { withExistingStoreFlags } from "../flags.ts";
 import { print, printJson, screen } from "../output/screen.ts";
+import { withExistingStore } from "../store.ts";
 
 type Flags = StoreFlags & { forget?: string; forgetAll?: boolean; json?: boolean };
 

@@ -7,9 +7,10 @@ import { isParked } from "../../core/store.ts";
 import { quoteLongIntegers } from "../../replies/numbers.ts";
 import { EXIT } from "../exit.ts";
 import type { StoreFlags } from "../flags.ts";
-import { withClusterFlag, withExistingStore, withExistingStoreFlags } from "../flags.ts";
-import { sayHowToGoOn } from "../output/go-on.ts";
+import { withClusterFlag, withExistingStoreFlags } from "../flags.ts";
 import { print, screen } from "../output/screen.ts";
+import { sayHowToGoOn } from "../output/suggestions.ts";
+import { withExistingStore } from "../store.ts";
 
 export function registerMessages(program: Command): void {
   const toRun = (name: string, description: string): Command =>

@@ -2,8 +2,10 @@ import type { Command } from "commander";
 import { invalidOption } from "../../core/options.ts";
 import { counted } from "../../core/text.ts";
 import type { PruneOptions } from "../../runtime/housekeeping.ts";
-import { age, type StoreFlags, withExistingStore, withExistingStoreFlags, withFilterFlags } from "../flags.ts";
+import { age } from "../flag-values.ts";
+import { type StoreFlags, withExistingStoreFlags, withFilterFlags } from "../flags.ts";
 import { print } from "../output/screen.ts";
+import { withExistingStore } from "../store.ts";
 
 export function registerPrune(program: Command): void {
   const command = program

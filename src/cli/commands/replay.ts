@@ -4,9 +4,11 @@ import { counted } from "../../core/text.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import type { ReplayReport } from "../../runtime/recorded/replay.ts";
 import { EXIT, onInterrupt } from "../exit.ts";
-import { type AgentFlags, callOf, wholeNumber, withCallFlags, withRuntime, withStoreFlags } from "../flags.ts";
+import { wholeNumber } from "../flag-values.ts";
+import { type AgentFlags, callOf, withCallFlags, withStoreFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { print, printJson, screen } from "../output/screen.ts";
+import { withRuntime } from "../store.ts";
 
 type Flags = AgentFlags & {
   job?: string;
@@ -36,7 +38,7 @@ export function registerReplay(program: Command): void {
     const options = { ...callOf(flags), scope, liveReads };
     process.exitCode = await withRuntime(flags, ofModule, async (app) => {
       const interrupted = onInterrupt(app);
-      const tally = new Tally(flags);
+      const tally = new ReplayTally(flags);
       try {
         for (const id of ids) tally.add(await app.replay(agent, id, options));
         const onSkip = (): number => tally.skipped++;
@@ -53,7 +55,7 @@ export function registerReplay(program: Command): void {
   });
 }
 
-class Tally {
+class ReplayTally {
   runs = 0;
   changed = 0;
   skipped = 0;

@@ -3,8 +3,10 @@ import { DECISIONS } from "../../core/review.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import type { ReviewFilter } from "../../runtime/listings.ts";
 import { describeRequest } from "../ask.ts";
-import { type StoreFlags, wholeNumber, withExistingStore, withExistingStoreFlags, withFilterFlags } from "../flags.ts";
+import { wholeNumber } from "../flag-values.ts";
+import { type StoreFlags, withExistingStoreFlags, withFilterFlags } from "../flags.ts";
 import { duration, print, printJson, screen } from "../output/screen.ts";
+import { withExistingStore } from "../store.ts";
 
 export function registerReviews(program: Command): void {
   const command = program

@@ -5,18 +5,20 @@ import { messageOf } from "../../core/errors.ts";
 import { invalidOption } from "../../core/options.ts";
 import { readInputFile } from "../../prompts/input-file.ts";
 import type { FileInput } from "../../tools/returns.ts";
-import { attend, isAttended, Keyboard } from "../ask.ts";
+import { attendAndReport } from "../attend.ts";
+import { dryRun } from "../dry-run.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "../exit.ts";
-import { budget, callOf, jsonObject, wholeNumber, withAgentFlags, withReadingFlags, withRuntime } from "../flags.ts";
+import { budget, jsonObject, wholeNumber } from "../flag-values.ts";
+import { runOptionsOf, withAgentFlags, withReadingFlags } from "../flags.ts";
 import { inputOfArgument } from "../input/inputs.ts";
 import { DEFAULT_SAMPLE, MIN_SAMPLE } from "../job/estimate.ts";
 import type { RunFlags } from "../job/job.ts";
 import { redoSelection } from "../job/redo.ts";
+import { runJob } from "../job/run-job.ts";
 import { loadAgent } from "../load.ts";
 import type { Loaded } from "../loaded.ts";
-import { conclude, outputFor, storedRowOf } from "../output/results.ts";
-import { dryRun } from "./dry-run.ts";
-import { runJob } from "./run-job.ts";
+import { outputFor } from "../output/results.ts";
+import { withRuntime } from "../store.ts";
 
 const ONLY_FOR_RECORDS = [
   "job",
@@ -117,20 +119,15 @@ export function registerRun(program: Command): void {
 async function runOne(loaded: Loaded, text: string, flags: RunFlags): Promise<number> {
   const definition = definitionOf(loaded.agent);
   const input = inputOfArgument(definition, text, { locale: flags.locale, takesLocale: true });
-  const options = { ...callOf(flags), scope: flags.scope, budget: flags.budget };
-  if (flags.dryRun) return dryRun(loaded, input, { ...options, context: flags.context }).then(() => EXIT.completed);
   const files = await Promise.all((flags.file ?? []).map(fileAt));
-  const given = { context: flags.context, memoryKey: flags.memoryKey, files };
+  const options = { context: flags.context, memoryKey: flags.memoryKey, files };
+  if (flags.dryRun) return dryRun(loaded, input, { ...runOptionsOf(flags), ...options }).then(() => EXIT.completed);
   const output = await outputFor(definition, flags, [loaded.path]);
   return withRuntime(flags, loaded.options, async (app) => {
     const interrupted = onInterrupt(app);
-    let keyboard: Keyboard | undefined;
-    const open = flags.ask && isAttended() ? (): Keyboard => (keyboard ??= new Keyboard(interrupted)) : undefined;
-    const result = await attend(app, loaded, { input, options: given }, options, open).finally(() => keyboard?.close());
-    await output.write(await storedRowOf(app, result, flags.scope));
+    const { status } = await attendAndReport(app, loaded, { input, options }, { flags, output, interrupted });
     await output.close();
-    conclude(result, loaded, flags);
-    return interrupted.aborted ? EXIT.interrupted : exitCodeOf([result.status]);
+    return interrupted.aborted ? EXIT.interrupted : exitCodeOf([status]);
   });
 }
 

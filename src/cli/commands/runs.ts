@@ -2,22 +2,23 @@ import { type Command, Option } from "commander";
 import { STATUSES } from "../../core/result.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import type { RunFilter } from "../../runtime/listings.ts";
-import { type StoreFlags, wholeNumber, withExistingStore, withExistingStoreFlags, withFilterFlags } from "../flags.ts";
+import { wholeNumber } from "../flag-values.ts";
+import { type StoreFlags, withExistingStoreFlags, withFilterFlags } from "../flags.ts";
 import { duration, print, printJson, screen, table } from "../output/screen.ts";
+import { withExistingStore } from "../store.ts";
 
 export function registerRuns(program: Command): void {
   const command = program
     .command("runs")
     .description("list or search runs, newest first")
     .argument("[words...]", "only those with all these words in their input, answer or record id")
-    .option("-q, --q <words>", "the same, as one text")
     .addOption(new Option("--status <status>", "only those with this status").choices(STATUSES))
     .option("--limit <n>", "how many to list", wholeNumber(1), 50)
     .option("--json", "print JSON Lines");
   withExistingStoreFlags(withFilterFlags(command)).action(
     async (words: string[], flags: StoreFlags & RunFilter & { limit: number; json?: boolean }) => {
       const { store: _, json, limit, ...filter } = flags;
-      const q = [filter.q ?? "", ...words].join(" ").trim();
+      const q = words.join(" ").trim();
       const found = await withExistingStore(flags, (app) => app.runs({ ...filter, q, limit: limit + 1 }));
       const runs = found.slice(0, limit);
       if (json) runs.forEach(printJson);

@@ -1,26 +1,14 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
-import type { Resources } from "../../agents/resources.ts";
-import { hostOf } from "../../api/runtime.ts";
-import type { RuntimeOptions } from "../../api/runtime-options.ts";
-import { invalidOption } from "../../core/options.ts";
 import { listed } from "../../core/text.ts";
-import { resolveAgent } from "../../runtime/runs.ts";
+import { within } from "../../platform/timers.ts";
 import { isHostName, isOrigin, type Limits } from "../../server/options.ts";
 import { onInterrupt } from "../exit.ts";
-import {
-  type AgentFlags,
-  callOf,
-  wholeNumber,
-  withBudgetFlag,
-  withCallFlags,
-  withClusterFlag,
-  withRuntime,
-  withStoreFlags,
-} from "../flags.ts";
-import { loadAgent } from "../load.ts";
-import type { Loaded } from "../loaded.ts";
+import { repeated, wholeNumber } from "../flag-values.ts";
+import { type AgentFlags, callOf, withBudgetFlag, withCallFlags, withClusterFlag, withStoreFlags } from "../flags.ts";
+import { checkReady, loadAgents } from "../load-several.ts";
 import { screen } from "../output/screen.ts";
+import { withRuntime } from "../store.ts";
 
 interface ServeFlags extends Omit<AgentFlags, "ask">, Partial<Limits> {
   host: string;
@@ -30,7 +18,7 @@ interface ServeFlags extends Omit<AgentFlags, "ask">, Partial<Limits> {
 }
 
 /** How long the last answers are given to go out. */
-const GOODBYE_MS = 500;
+const LAST_ANSWERS_MS = 500;
 
 export function registerServe(program: Command): void {
   const command = program
@@ -43,11 +31,15 @@ export function registerServe(program: Command): void {
       "the address to listen on; any but loopback needs a token in TREADLE_TOKEN",
       "127.0.0.1",
     )
-    .option("--allow-host <name>", "a host name to answer to; may be repeated", each(isHostName, "agents.example.com"))
+    .option(
+      "--allow-host <name>",
+      "a host name to answer to; may be repeated",
+      repeatedLike(isHostName, "agents.example.com"),
+    )
     .option(
       "--allow-origin <origin>",
       "a site that may call it; may be repeated",
-      each(isOrigin, "https://example.com"),
+      repeatedLike(isOrigin, "https://example.com"),
     )
     .option("--concurrency <number>", "runs at once (default: 32)", wholeNumber(1))
     .option("--backlog <number>", "runs that may wait for their turn (default: 1000)", wholeNumber(0))
@@ -64,15 +56,11 @@ async function serve(paths: string[], flags: ServeFlags): Promise<void> {
   ]);
   const { host, port, scope, budget, concurrency, backlog, maxStreams, maxBodyBytes, maxUploadBytes } = flags;
   const authorize = tokenAccess(host, process.env.TREADLE_TOKEN || undefined, scope);
-  const loaded: Loaded[] = [];
-  for (const path of paths) loaded.push(await loadAgent(path));
-  const agents = loaded.map(({ agent }) => agent);
+  const { agents, options: runtimeOptions } = await loadAgents(paths);
   const call = callOf(flags);
 
-  await withRuntime(flags, merged(loaded, paths), async (app) => {
-    // A missing model or a store that cannot be opened is better told now than to the first client.
-    for (const agent of agents) await resolveAgent(hostOf(app), agent, call);
-    await app.runs({ limit: 1 });
+  await withRuntime(flags, runtimeOptions, async (app) => {
+    await checkReady(app, agents, call);
     const limits = { concurrency, backlog, maxStreams, maxBodyBytes, maxUploadBytes };
     const sites = { hosts: [...(flags.allowHost ?? []), host].filter(isHostName), origins: flags.allowOrigin };
     const options = { agents, authorize, budget, ...call, ...limits, ...sites };
@@ -82,35 +70,16 @@ async function serve(paths: string[], flags: ServeFlags): Promise<void> {
     await once(interrupted, "abort");
     const closed = new Promise((resolve) => server.close(resolve));
     await app.close();
-    await Promise.race([closed, new Promise((resolve) => setTimeout(resolve, GOODBYE_MS))]);
+    await within(LAST_ANSWERS_MS, closed);
   });
 }
 
-/** The agents share one runtime. Resources and prices add up, and any other option has to be the same wherever it is given. */
-export function merged(loaded: readonly Loaded[], paths: readonly string[]): RuntimeOptions {
-  const add = (into: Record<string, unknown>, from: object, path: string | undefined, within = ""): void => {
-    for (const [name, value] of Object.entries(from)) {
-      const known = into[name];
-      if (known === undefined || known === value) into[name] = value;
-      else if (Array.isArray(known) && Array.isArray(value)) into[name] = [...new Set([...known, ...value])];
-      else if (/^(resources(\.\w+)?|prices)$/.test(within + name) && !Array.isArray(known) && !Array.isArray(value)) {
-        into[name] = { ...(known as Resources) };
-        add(into[name] as Record<string, unknown>, value, path, `${within}${name}.`);
-      } else if (value !== undefined) {
-        throw invalidOption(
-          `${path} and an earlier module both set "${within}${name}" in runtimeOptions. Set it in one, or import it into both.`,
-        );
-      }
-    }
-  };
-  const options = {};
-  for (const [index, module] of loaded.entries()) add(options, module.options, paths[index]);
-  return options;
-}
-
-function each(test: (text: string) => boolean, example: string): (text: string, earlier?: string[]) => string[] {
-  return (text, earlier = []) => {
+function repeatedLike(
+  test: (text: string) => boolean,
+  example: string,
+): (text: string, earlier?: string[]) => string[] {
+  return (text, earlier) => {
     if (!test(text)) throw new InvalidArgumentError(`It must be like ${example}.`);
-    return [...earlier, text];
+    return repeated(text, earlier);
   };
 }

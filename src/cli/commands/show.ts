@@ -9,9 +9,10 @@ import { withdrawalNote } from "../../core/withdrawals.ts";
 import { EventFeed } from "../../engine/event-feed.ts";
 import { type GraphNode, workflowGraphOf } from "../../workflows/graph.ts";
 import { describeRequest } from "../ask.ts";
-import { type StoreFlags, withExistingStore, withExistingStoreFlags } from "../flags.ts";
+import { type StoreFlags, withExistingStoreFlags } from "../flags.ts";
 import { print, printJson } from "../output/screen.ts";
 import { usageText } from "../output/tally.ts";
+import { withExistingStore } from "../store.ts";
 
 type Flags = StoreFlags & { json?: boolean; full?: boolean };
 

@@ -14,9 +14,10 @@ import { memory } from "../../stores/memory.ts";
 import { SIGN_IN_MS } from "../../tools/mcp/oauth/session.ts";
 import type { McpServer } from "../../tools/mcp/server.ts";
 import { hubMembers, type Tools } from "../../tools/tools.ts";
-import { type AgentFlags, callOf, wholeNumber, withCallFlags, withScopeFlag } from "../flags.ts";
+import { wholeNumber } from "../flag-values.ts";
+import { type AgentFlags, callOf, withCallFlags, withScopeFlag } from "../flags.ts";
 import { loadAgent } from "../load.ts";
-import { screen } from "../output/screen.ts";
+import { print, screen } from "../output/screen.ts";
 
 interface SignInFlags extends AgentFlags {
   port?: number;
@@ -98,7 +99,7 @@ async function signIn(server: McpServer, tenant: Tenant, port: number): Promise<
     const { url } = await server.signIn({ ...tenant, redirectUrl });
     const state = new URL(url).searchParams.get("state");
     screen.line(`To sign in to "${server.name}", open this address in a browser on this machine:`);
-    console.log(url);
+    print(url);
     for await (const each of on(listener, "request", { signal })) {
       const [{ url: path = "" }, response] = each as [IncomingMessage, ServerResponse];
       const say = (status: number, text: string): Promise<void> =>

@@ -7,9 +7,11 @@ import type { TuneOptions, Tuning } from "../../evaluation/tune-options.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import { checkDestination } from "../../records/destination.ts";
 import { EXIT } from "../exit.ts";
-import { decimal, storePath, wholeNumber } from "../flags.ts";
+import { decimal, wholeNumber } from "../flag-values.ts";
+import { gainText, scoreText, summaryOf } from "../output/scores.ts";
 import { print, printJson, screen } from "../output/screen.ts";
-import { gainText, type ScoringFlags, scoreText, scoring, summaryOf, withScoringFlags } from "./scoring.ts";
+import { type ScoringFlags, scoring, withScoringFlags } from "../scoring.ts";
+import { storePath } from "../store.ts";
 
 type TuneFlags = ScoringFlags &
   Pick<TuneOptions, "maxDemos" | "candidates" | "holdOut" | "minScore" | "seed"> &

@@ -3,6 +3,7 @@ import { bind } from "../../agents/binding.ts";
 import { type CallOptions, checkAll } from "../../agents/call-options.ts";
 import type { ResolvedAgent } from "../../agents/resolve.ts";
 import { checkResources } from "../../agents/resources.ts";
+import type { Agent } from "../../api/agent.ts";
 import { runtimeRules } from "../../api/runtime-options.ts";
 import type { SliceOptions } from "../../cluster/slices.ts";
 import { callFor } from "../../cluster/submission.ts";
@@ -12,20 +13,11 @@ import { listed } from "../../core/text.ts";
 import { LONGEST_TIMER_MS } from "../../platform/timers.ts";
 import { Host } from "../../runtime/host.ts";
 import { onStopSignal } from "../exit.ts";
-import {
-  type AgentFlags,
-  age,
-  callOf,
-  storeFor,
-  wholeNumber,
-  withCallFlags,
-  withClusterFlag,
-  withStoreFlag,
-} from "../flags.ts";
-import { loadAgent } from "../load.ts";
-import type { Loaded } from "../loaded.ts";
+import { age, repeated, wholeNumber } from "../flag-values.ts";
+import { type AgentFlags, callOf, withCallFlags, withClusterFlag, withStoreFlag } from "../flags.ts";
+import { loadAgents } from "../load-several.ts";
 import { screen } from "../output/screen.ts";
-import { merged } from "./serve.ts";
+import { storeFor } from "../store.ts";
 
 interface WorkerFlags extends AgentFlags {
   restateAdmin?: string;
@@ -54,7 +46,7 @@ export function registerWorker(program: Command): void {
     .option("--advertise <url>", "where Restate reaches this worker, or the balancer over all of them")
     .option("--host <address>", "to listen on", "127.0.0.1")
     .option("--port <number>", "to listen on", wholeNumber(0), 9080)
-    .option("--identity-key <key>", "take only calls that Restate signed with it; may be repeated", collect)
+    .option("--identity-key <key>", "take only calls that Restate signed with it; may be repeated", repeated)
     .option("--concurrency <number>", "runs at once", wholeNumber(1), 32)
     .addOption(duration("--slice <time>", "how long a run keeps its place before others get a turn", 10))
     .addOption(duration("--frozen-after <time>", "how long a silent worker keeps its runs", 10))
@@ -62,29 +54,23 @@ export function registerWorker(program: Command): void {
   withCallFlags(withClusterFlag(withStoreFlag(command))).action(serve);
 }
 
-function collect(text: string, earlier: string[] = []): string[] {
-  return [...earlier, text];
-}
-
 async function serve(paths: string[], flags: WorkerFlags): Promise<void> {
   if (flags.frozenAfter < 2000) throw invalidOption("--frozen-after must be 2s or more.");
   const { work } = await import("../../cluster/worker.ts");
-  const loaded: Loaded[] = [];
-  for (const path of paths) loaded.push(await loadAgent(path));
-  const agents = loaded.map(({ agent }) => agent.name);
+  const { agents: served, options } = await loadAgents(paths);
+  const agents = served.map(({ name }) => name);
   const twice = agents.find((name, index) => agents.indexOf(name) !== index);
   if (twice) throw invalidOption(`Two agents are named "${twice}". Give each its own name.`);
-  const options = merged(loaded, paths);
   checkAll("runtimeOptions", options, runtimeRules);
   checkResources("runtimeOptions", options.resources);
   const cluster = flags.restate || options.cluster;
   if (!cluster)
     throw invalidOption("A worker needs --restate, the URL of Restate's ingress, such as http://127.0.0.1:8080.");
 
-  // A bare host keeps no deadlines and hands nothing on: here runs move only when Restate says so.
+  // A runtime would wake runs and submit them to the cluster. On a worker, runs move only when Restate calls.
   const host = new Host({ onNotice: screen.notice, ...options, store: storeFor(flags, options) });
   try {
-    const { prepare, bindRun } = binderFor(host, loaded, callOf(flags));
+    const { prepare, bindRun } = binderFor(host, served, callOf(flags));
     const timeouts = (await Promise.all(agents.map((name) => prepare(name)))).flatMap(toolTimeouts);
     const longestCall = flags.longestCall ?? Math.max(HOUR_MS, ...timeouts.map((ms) => ms * 2));
     await work(
@@ -114,13 +100,13 @@ async function serve(paths: string[], flags: WorkerFlags): Promise<void> {
 
 function binderFor(
   { resolver }: Host,
-  loaded: readonly Loaded[],
+  agents: readonly Agent<unknown>[],
   own: CallOptions,
 ): { bindRun: SliceOptions["bind"]; prepare(name: string): Promise<ResolvedAgent> } {
   const ready = new Map<string, ResolvedAgent>();
   async function prepare(name: string, call = own): Promise<ResolvedAgent> {
     const key = canonical([name, call.model === own.model ? null : call.model, call.sampling ?? null]);
-    const agent = loaded.find((each) => each.agent.name === name)?.agent as object;
+    const agent = agents.find((each) => each.name === name) as object;
     const resolved = ready.get(key) ?? (await resolver.resolve(agent, call));
     if (ready.size === MAX_PREPARED) ready.clear();
     ready.set(key, resolved);

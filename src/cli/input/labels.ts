@@ -10,7 +10,7 @@ import { coerceTo } from "../../replies/coerce.ts";
 import { shapesOf } from "../../replies/shapes.ts";
 import { fieldNames } from "./inputs.ts";
 
-/** By the column that may hold each. */
+/** The type of each column that may hold a label. */
 export function labelTypes(definition: Definition, label: string, field: string | undefined): FieldTypes {
   const schema = jsonOf(definition.output);
   const types = new Map(fieldTypesOf(schema));

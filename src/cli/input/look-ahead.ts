@@ -1,4 +1,4 @@
-// A cell may be settled by a row that comes after it.
+// A later row may show how to read an ambiguous cell, such as the date 3/4/2024, so records are read ahead.
 import type { Evidence } from "../../records/cells/evidence.ts";
 import type { RecordFile, SourceRecord } from "../../records/read.ts";
 import { LATE, within } from "../../records/source.ts";

@@ -4,8 +4,8 @@ import { definitionOf } from "../../agents/definition.ts";
 import { eachRun } from "../../core/store.ts";
 import { counted } from "../../core/text.ts";
 import type { Host } from "../../runtime/host.ts";
-import { sameStore } from "../flags.ts";
 import { quoted, screen } from "../output/screen.ts";
+import { sameStore } from "../output/suggestions.ts";
 import { type Job, placeOf } from "./job.ts";
 
 const RUNS_LOOKED_AT = 20;
@@ -27,7 +27,7 @@ export async function warnOfChangedInput(host: Host, job: Job): Promise<void> {
     );
 }
 
-/** `unfinished` holds the ids of this pass's own. Any other has lost its record, and would still act on the old values. */
+/** Warns of unfinished runs whose record is no longer in the file. `unfinished` holds the ids of those that still have one. */
 export async function warnOfOrphans(host: Host, job: Job, unfinished: ReadonlySet<string>): Promise<void> {
   const ids: string[] = [];
   for await (const { id } of eachRun(host.storage, { ...(await placeOf(host, job)), ended: false }))

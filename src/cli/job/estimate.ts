@@ -13,11 +13,12 @@ import { estimateText } from "../../models/tokens.ts";
 import type { Host } from "../../runtime/host.ts";
 import { resolveAgent } from "../../runtime/runs.ts";
 import { EXIT, exitCodeOf } from "../exit.ts";
-import { callOf, isInMemory } from "../flags.ts";
+import { callOf } from "../flags.ts";
 import type { InputRecord, Inputs } from "../input/records.ts";
 import { duration, print, screen, table } from "../output/screen.ts";
 import { showSteps } from "../output/steps.ts";
 import { REDRAW_MS, Tally } from "../output/tally.ts";
+import { isInMemory } from "../store.ts";
 import { type Job, jobOptionsOf, jobRecords, openJobInputs } from "./job.ts";
 
 export const DEFAULT_SAMPLE = 50;

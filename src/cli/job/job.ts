@@ -1,18 +1,22 @@
 // A job as the command line gives it: its flags, its records, and the options that those come to.
+
+import { dirname, relative, resolve } from "node:path";
 import { definitionOf } from "../../agents/definition.ts";
 import { isObject, type Json } from "../../core/json.ts";
 import type { Context } from "../../core/tool.ts";
 import type { Budget } from "../../core/usage.ts";
 import type { JobOptions } from "../../jobs/options.ts";
+import { addressOf, isRedisUrl } from "../../jobs/redis/address.ts";
 import type { RecordFile } from "../../records/read.ts";
 import type { Host } from "../../runtime/host.ts";
 import { currentJob } from "../../runtime/job-names.ts";
-import { type AgentFlags, callOf, type ReadingFlags } from "../flags.ts";
+import { type AgentFlags, callOf, type ReadingFlags, type StoreFlags } from "../flags.ts";
 import { earlierInputs } from "../input/earlier-runs.ts";
 import { inputTypes } from "../input/inputs.ts";
 import { type InputRecord, type Inputs, openInputs } from "../input/records.ts";
 import type { Loaded } from "../loaded.ts";
 import type { Tally } from "../output/tally.ts";
+import { storePath } from "../store.ts";
 
 export interface RunFlags
   extends AgentFlags,
@@ -105,4 +109,15 @@ export function jobOptionsOf({ loaded, flags, name }: Job, file: RecordFile | un
       tally.stoppedBy = reason;
     },
   };
+}
+
+/** Paths are taken from the store's folder, so the name is the same from any working directory. */
+export function defaultJobName({ path: agentPath, agent, unnamed }: Loaded, source: string, flags: StoreFlags): string {
+  const base = dirname(resolve(storePath(flags))).replace(/[\\/]\.treadle$/, "");
+  const fromBase = (path: string): string => {
+    const way = relative(base, resolve(path));
+    return (way.startsWith("..") ? resolve(path) : way).replaceAll("\\", "/");
+  };
+  const records = source === "-" ? "stdin" : isRedisUrl(source) ? addressOf(source).name : fromBase(source);
+  return `${unnamed ? fromBase(agentPath) : agent.name}:${records}`;
 }

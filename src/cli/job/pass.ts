@@ -14,7 +14,7 @@ import type { Host } from "../../runtime/host.ts";
 import { resolveAgent } from "../../runtime/runs.ts";
 import { CarriedCells } from "../output/carried-cells.ts";
 import { Escalations } from "../output/escalations.ts";
-import { keepOld, settleOld } from "../output/old-output.ts";
+import { backUpOutput, dropBackupIfReplaced } from "../output/old-output.ts";
 import { outputFor, rowOf } from "../output/results.ts";
 import { screen } from "../output/screen.ts";
 import { showSteps, tableOutput } from "../output/steps.ts";
@@ -22,7 +22,7 @@ import { REDRAW_MS, Tally } from "../output/tally.ts";
 import { warnOfChangedInput, warnOfOrphans } from "./earlier-passes.ts";
 import { type Job, jobOptionsOf, jobRecords, openJobInputs, placeOf } from "./job.ts";
 
-/** Counting reads the file a second time, which only a job that lasts this long is worth. */
+/** Counting the records reads the file a second time, so only a job that lasts this long does it. */
 const LONG_JOB_MS = 3000;
 
 export async function pass(host: Host, job: Job, interrupted: AbortSignal, redo?: Redo): Promise<Tally> {
@@ -65,7 +65,7 @@ export async function pass(host: Host, job: Job, interrupted: AbortSignal, redo?
   try {
     for await (const row of interrupted.aborted ? [] : rows) {
       if (sharesScreen) screen.status("");
-      if (!written && file) keepOld(flags.out);
+      if (!written && file) backUpOutput(flags.out);
       written = true;
       if (flags.steps) showSteps(row);
       escalations?.add(row);
@@ -88,7 +88,7 @@ export async function pass(host: Host, job: Job, interrupted: AbortSignal, redo?
   escalations?.summarise();
   const isWhole = !interrupted.aborted && !tally.stoppedBy;
   if (file && isWhole && limit === undefined) await warnOfOrphans(host, job, unfinished);
-  if (file) settleOld(flags.out, isWhole);
+  if (file) dropBackupIfReplaced(flags.out, isWhole);
   // Last of all, so that after a kill while the output is written, the same command redoes nothing twice.
   if (isWhole) await closeRedos(host.storage, await placeOf(host, job), redo);
   return tally;

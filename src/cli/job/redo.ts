@@ -3,8 +3,8 @@ import { InvalidArgumentError } from "commander";
 import { checkRedo, ENDINGS, planText, Redo, type RedoOptions } from "../../jobs/redo.ts";
 import type { Host } from "../../runtime/host.ts";
 import { resolveAgent } from "../../runtime/runs.ts";
-import { isAttended, Keyboard } from "../ask.ts";
 import { callOf } from "../flags.ts";
+import { isAttended, Keyboard } from "../keyboard.ts";
 import { screen } from "../output/screen.ts";
 import { type Job, placeOf } from "./job.ts";
 

@@ -1,5 +1,3 @@
-// Takes what a run's input cannot hold past the job, to the record's row of the output.
-
 import { fingerprint } from "../../core/ids.ts";
 import { isObject, type JsonObject, setField, toJson } from "../../core/json.ts";
 import { Unreadable } from "../../jobs/run-all.ts";
@@ -9,7 +7,7 @@ import type { InputRecord } from "../input/records.ts";
 
 type Carried = { input: JsonObject; storedCells?: Record<string, StoredCell> };
 
-/** That is the types of a workbook's cells, and the cells of a row that failed. */
+/** Keeps for a record's output row what its run's input lacks: the types of a workbook's cells, and an unreadable row's cells. */
 export class CarriedCells {
   /** By the input's fingerprint, since a row that was read back from the store is another object than its record. */
   readonly #waiting = new Map<string, Carried[]>();

@@ -20,7 +20,7 @@ export class Escalations {
     this.#batch = batch;
   }
 
-  /** A run that went up saved nothing, and its first turns count as a loss. */
+  /** A run that was escalated saved nothing, and its first turns count as a loss. */
   add({ escalated, trace, status }: Row): void {
     if (!escalated && status !== "completed") return;
     this.#runs++;

@@ -9,7 +9,7 @@ import { screen } from "./screen.ts";
 /** Shows a run's thoughts, calls and answer as they come. Resolves to its result and its last `seq`. */
 export async function narrate(events: AsyncIterable<RunEvent>): Promise<{ result: Result; seq: number }> {
   let seq = 0;
-  /** The kind of delta that is flowing, and whether this turn has had any. */
+  /** The type of this turn's last delta, if it has had any. */
   let flowing: string | undefined;
   let lastStarted: string | undefined;
   const said = new Map<string, string>();

@@ -9,11 +9,11 @@ function sizeOf(path: string): number {
   return stats?.isFile() ? stats.size : 0;
 }
 
-export function keepOld(path: string | undefined): void {
+export function backUpOutput(path: string | undefined): void {
   if (path && sizeOf(path) > sizeOf(copyOf(path))) copyFileSync(path, copyOf(path), constants.COPYFILE_FICLONE);
 }
 
-export function settleOld(path: string | undefined, whole: boolean): void {
+export function dropBackupIfReplaced(path: string | undefined, whole: boolean): void {
   if (!path || sizeOf(copyOf(path)) === 0) return;
   if (whole || sizeOf(path) >= sizeOf(copyOf(path))) rmSync(copyOf(path));
   else

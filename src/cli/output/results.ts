@@ -10,10 +10,12 @@ import type { Row } from "../../jobs/schedule.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import type { RecordFile } from "../../records/read.ts";
 import { type OutputRow, openOutput } from "../../records/write.ts";
-import { type AgentFlags, isInMemory, type StoreFlags, sameCall, sameStore, storePath } from "../flags.ts";
-import { lastingOutput, streamOutput } from "../input/redis.ts";
+import type { AgentFlags, StoreFlags } from "../flags.ts";
 import type { Loaded } from "../loaded.ts";
+import { isInMemory, storePath } from "../store.ts";
+import { appendingOutput, streamOutput } from "./redis.ts";
 import { quoted, screen } from "./screen.ts";
+import { sameCall, sameStore } from "./suggestions.ts";
 import { usageText } from "./tally.ts";
 
 export const NOT_KEPT = "A store in memory keeps nothing to go on from. To be able to, give --store a file.";
@@ -29,7 +31,7 @@ export function outputFor(
   const path = flags.out === "-" ? undefined : flags.out;
   const stream = inputs.find(isRedisUrl);
   if (isRedisUrl(flags.out)) return streamOutput(flags.out, stream);
-  if (stream) return lastingOutput(path, protect);
+  if (stream) return appendingOutput(path, protect);
   return openOutput(path, {
     inputColumns: file?.columns,
     typedInput: file !== undefined && file.format !== "csv" && file.format !== "lines",

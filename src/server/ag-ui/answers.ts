@@ -1,47 +1,27 @@
 // The decisions in what a client sends: its answers to interrupts, and the results of the tools that it has run.
+
 import { problemWithDecision } from "../../core/decisions.ts";
 import type { Decision, ReviewRequest } from "../../core/review.ts";
-import type { RunRow } from "../../core/store.ts";
 import { openRequests } from "../../engine/inbox.ts";
 import { type Chat, runOf } from "../chat/chat.ts";
-import { checkSize } from "../chat/sent.ts";
-import { checkDecision, visibleRequest } from "../decisions.ts";
+import { type CheckedAnswers, type ClientAnswer, checkAnswers } from "../chat/decide.ts";
+import { visibleRequest } from "../decisions.ts";
 import { checked } from "../reading.ts";
 import { refusal } from "../refusals.ts";
 import { name } from "../schemas.ts";
 import { type Message, partsOf, type ResumeEntry, type RunAgentInput } from "./input.ts";
 import { decisionOf, toolCallIdOf, WAIT_PREFIX } from "./interrupts.ts";
 
-export interface Answer {
-  runId: string;
-  request?: ReviewRequest;
-  /** Absent if the client only asks whether others have decided. */
-  decision?: Decision;
-}
-
-/** All of them are checked, so that none is stored if one would be refused. */
 export async function readAnswers(
   chat: Chat,
   { resume, messages }: RunAgentInput,
-): Promise<{ row: RunRow; answers: Answer[] } | undefined> {
-  const answers: Answer[] = [];
+): Promise<CheckedAnswers | undefined> {
+  const answers: ClientAnswer[] = [];
   for (const entry of resume ?? []) answers.push(await answerOf(chat, entry));
-  answers.push(...(await toolResultsIn(chat, messages)));
-  if (!answers[0]) return undefined;
-  const row = await runOf(chat, answers[0].runId);
-  if (!row || row.agent !== chat.agent.name || answers.some(({ runId }) => runId !== row.id))
-    throw refusal("review_not_found", "These interrupts do not belong to one run of this thread and agent.");
-  const ids = answers.flatMap(({ request }) => request?.id ?? []);
-  if (new Set(ids).size < ids.length) throw refusal("invalid_request", "An interrupt is answered twice.");
-  for (const { request, decision } of answers) {
-    if (!request || !decision) continue;
-    checkSize(chat, "An answer", decision);
-    await checkDecision(chat, request, decision);
-  }
-  return { row, answers };
+  return checkAnswers(chat, [...answers, ...(await toolResultsIn(chat, messages))]);
 }
 
-async function answerOf(chat: Chat, entry: ResumeEntry): Promise<Answer> {
+async function answerOf(chat: Chat, entry: ResumeEntry): Promise<ClientAnswer> {
   const { interruptId: id, status, payload } = entry;
   if (id.startsWith(WAIT_PREFIX)) return { runId: checked("interrupt's id", name, id.slice(WAIT_PREFIX.length)) };
   const request = await visibleRequest(chat, id);
@@ -54,13 +34,13 @@ async function answerOf(chat: Chat, entry: ResumeEntry): Promise<Answer> {
 }
 
 /** The results after the last message of the assistant, where they answer a call that still waits for one. */
-async function toolResultsIn(chat: Chat, messages: readonly Message[]): Promise<Answer[]> {
+async function toolResultsIn(chat: Chat, messages: readonly Message[]): Promise<ClientAnswer[]> {
   const latest = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
   const results = new Map(latest.filter(({ role }) => role === "tool").map((each) => [each.toolCallId ?? "", each]));
   const lastId = [...results.keys()].at(-1) ?? "";
   const lastRun = name.safeParse(lastId.slice(0, lastId.lastIndexOf(":"))).data;
   const row = lastRun && (await runOf(chat, lastRun));
-  const answers: Answer[] = [];
+  const answers: ClientAnswer[] = [];
   for (const request of row && !row.ended ? await openRequests(chat.service.host.engine, row) : []) {
     const { runId, callId = "", external, childRunId } = request;
     const result = external && childRunId === undefined && results.get(toolCallIdOf(runId, callId));

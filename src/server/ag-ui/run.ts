@@ -1,20 +1,20 @@
 // One AG-UI run: from a request to the point where a run of ours ends or has to wait. An AG-UI thread is a chat.
+
 import type { RunEvent } from "../../core/events.ts";
 import type { Result } from "../../core/result.ts";
 import { type Launched, relaunch } from "../../runtime/runs.ts";
+import { advanceWithEvents } from "../advance.ts";
 import { type Chat, latestRun } from "../chat/chat.ts";
+import { applyAnswers } from "../chat/decide.ts";
 import { launchFor } from "../chat/user-message.ts";
-import { decideAs } from "../decisions.ts";
 import { problemOf, refusal } from "../refusals.ts";
-import { advanceAndTell } from "../routes/runs.ts";
 import { frame } from "../streams.ts";
-import { type Answer, readAnswers } from "./answers.ts";
+import { readAnswers } from "./answers.ts";
 import { hasRun, newUserMessage, type RunAgentInput, unusedFields } from "./input.ts";
 import { interruptOf, toolCallIdOf, waitOf } from "./interrupts.ts";
 import { type AgUiEvent, Transcript } from "./transcript.ts";
 
-/** A run that is being advanced. */
-interface Leg {
+interface AdvancingRun {
   events: AsyncIterable<RunEvent>;
   /** The requests that have just been answered. The client has had the run up to where they were asked. */
   answered: Set<string>;
@@ -25,11 +25,14 @@ export async function runAgent(chat: Chat, request: Request, input: RunAgentInpu
   const { service } = chat;
   const { messages } = input;
   const transcript = new Transcript(messages);
-  const start = async (open: () => Promise<Launched>, answers: Answer[] = []): Promise<Leg> => ({
-    events: advanceAndTell(service, await service.worker.admit(open)),
-    answered: new Set(answers.flatMap((answer) => answer.request?.id ?? [])),
+  const advance = (launched: Launched, answered: readonly string[] = []): AdvancingRun => ({
+    events: advanceWithEvents(service, launched),
+    answered: new Set(answered),
   });
-  const framesOf = (...legs: (Leg | Promise<Leg>)[]) => frames(chat, request, input, transcript, legs);
+  const start = async (open: () => Promise<Launched>): Promise<AdvancingRun> =>
+    advance(await service.worker.admit(open));
+  const framesOf = (...runs: (AdvancingRun | Promise<AdvancingRun>)[]) =>
+    frames(chat, request, input, transcript, runs);
 
   const resumed = await readAnswers(chat, input);
   const last = messages.at(-1);
@@ -38,18 +41,12 @@ export async function runAgent(chat: Chat, request: Request, input: RunAgentInpu
   const say = message && (() => start(() => launchFor(chat, message, "edit")));
   if (!resumed) return framesOf(await (say ? say() : start(() => reopenLatest(chat))));
 
-  const { row, answers } = resumed;
-  let launched: Launched | undefined;
-  const answering = await start(async () => {
-    // If someone else has decided first, the stream shows what came of their decision.
-    for (const each of answers) if (each.request && each.decision) await decideAs(chat, each.request, each.decision);
-    launched = await relaunch(service.host, chat.agent, row, service.call);
-    return launched;
-  }, answers);
+  const launched = await applyAnswers(chat, resumed);
+  const answering = advance(launched, resumed.requestIds);
   if (!say) return framesOf(answering);
   // The new message would cancel the run that has just been answered, so it waits until that run ends or pauses.
-  const saying = service.worker.advance(launched as Launched).then(say);
-  service.host.inBackground(`The message after run "${row.id}" could not be taken`, saying);
+  const saying = service.worker.advance(launched).then(say);
+  service.host.inBackground(`The message after run "${resumed.row.id}" could not be taken`, saying);
   return framesOf(answering, saying);
 }
 
@@ -66,7 +63,7 @@ async function* frames(
   request: Request,
   input: RunAgentInput,
   transcript: Transcript,
-  legs: (Leg | Promise<Leg>)[],
+  runs: (AdvancingRun | Promise<AdvancingRun>)[],
 ): AsyncGenerator<string> {
   const { threadId, runId } = input;
   yield frame({ type: "RUN_STARTED", threadId, runId, protocolVersion: "1.0" });
@@ -74,8 +71,8 @@ async function* frames(
   if (unused.length > 0) yield frame({ type: "CUSTOM", name: "treadle.unused", value: unused });
   try {
     let result: Result | undefined;
-    for (const leg of legs) {
-      const { events, answered } = await leg;
+    for (const run of runs) {
+      const { events, answered } = await run;
       for await (const event of events) {
         if (event.type === "RUN_FINISHED") result = event.result;
         for (const each of transcript.add(event)) if (answered.size === 0) yield frame(each);

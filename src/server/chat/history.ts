@@ -1,4 +1,5 @@
 // Stored chats, as lists and as the messages that `useChat` starts from.
+
 import { z } from "zod";
 import type { RunEvent } from "../../core/events.ts";
 import type { Decided, Started } from "../../core/facts.ts";
@@ -11,7 +12,7 @@ import { EventFeed } from "../../engine/event-feed.ts";
 import type { Log } from "../../engine/log.ts";
 import type { State } from "../../react/state.ts";
 import { currentBranch } from "../../runtime/branches.ts";
-import { MAX_PAGE } from "../schemas.ts";
+import { afterRun, MAX_PAGE } from "../schemas.ts";
 import { UIMessageWriter } from "../ui-message.ts";
 import { type Chat, userMessageId } from "./chat.ts";
 import { type ChatPart, Parts } from "./parts.ts";
@@ -47,10 +48,7 @@ export interface ChatInfo {
 }
 
 export const chatPage = z.strictObject({
-  after: z
-    .string()
-    .regex(/^\d{1,15}$/, "It must be the `next` of the page before.")
-    .optional(),
+  after: afterRun,
   limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(50),
 });
 

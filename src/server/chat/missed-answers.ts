@@ -1,6 +1,6 @@
 const MAX_KEPT = 10_000;
 
-/** The runs whose answer a client has seen only in part. It is owed the rest even if they end before it reconnects. */
+/** The runs whose answer a client has seen only in part, so that it gets the rest even if the run ends before it reconnects. */
 export class MissedAnswers {
   readonly #nos = new Set<number>();
 

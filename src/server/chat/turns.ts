@@ -4,21 +4,22 @@ import type { RunEvent } from "../../core/events.ts";
 import type { RunRow } from "../../core/store.ts";
 import { type Launched, relaunch } from "../../runtime/runs.ts";
 import { callsOf } from "../../tools/pipeline/earlier-writes.ts";
+import { advanceWithEvents } from "../advance.ts";
 
-import { cancelAs, decideAs, lackedRole, windDownAs } from "../decisions.ts";
+import { cancelAs, lackedRole, windDownAs } from "../decisions.ts";
 import { problemOf } from "../refusals.ts";
-import { advanceAndTell } from "../routes/runs.ts";
 import { frame } from "../streams.ts";
 import { type ChunkOptions, chunksOf } from "../ui-stream.ts";
 import { readAnswers } from "./answers.ts";
 import { type Chat, latestRun } from "./chat.ts";
+import { applyAnswers } from "./decide.ts";
 import { readUserMessage, type SentBody, type SentMessage } from "./sent.ts";
 import { launchFor } from "./user-message.ts";
 
 const HEADERS = { "x-vercel-ai-ui-message-stream": "v1" };
 
 export function send(chat: Chat, request: Request, { messages, trigger, messageId }: SentBody): Promise<Response> {
-  const { host, worker, streams, call } = chat.service;
+  const { worker, streams } = chat.service;
   const last = messages.at(-1) as SentMessage;
 
   const say = async (): Promise<AsyncGenerator<string>> => {
@@ -27,13 +28,11 @@ export function send(chat: Chat, request: Request, { messages, trigger, messageI
     return framesOf(chat, request, await worker.admit(() => launchFor(chat, message, intent)));
   };
   const answer = async (): Promise<AsyncGenerator<string>> => {
-    const { row, answers } = await readAnswers(chat, last);
-    const launched = await worker.admit(async () => {
-      // If someone else has decided first, the stream shows what came of their decision.
-      for (const each of answers) await decideAs(chat, each.request, each.decision);
-      return relaunch(host, chat.agent, row, call);
+    const checked = await readAnswers(chat, last);
+    return framesOf(chat, request, await applyAnswers(chat, checked), {
+      answered: checked.requestIds,
+      messageId: last.id,
     });
-    return framesOf(chat, request, launched, { answered: answers.map((each) => each.request.id), messageId: last.id });
   };
   return streams.respond(request, last.role === "user" ? say : answer, HEADERS);
 }
@@ -72,9 +71,9 @@ function framesOf(
   options?: Omit<ChunkOptions, "hasRole">,
 ): AsyncGenerator<string> {
   const { no, owner } = launched.row;
-  const told = advanceAndTell(service, launched, 0, { withDraft: true });
+  const all = advanceWithEvents(service, launched, 0, { withDraft: true });
   const isElsewhere = owner !== null && owner !== service.host.storage.owner;
-  const events = isElsewhere ? withoutTailOfTurn(told, Date.now()) : told;
+  const events = isElsewhere ? withoutTailOfTurn(all, Date.now()) : all;
   service.missedAnswers.set(no, true);
   return (async function* () {
     try {

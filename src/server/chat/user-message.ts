@@ -67,7 +67,7 @@ function needsBranch(known: Log, isLatest: boolean, { input, files }: UserMessag
   return intent === "regenerate" && !isResumable;
 }
 
-/** Resolves to their writes, which are known only once they have ended. */
+/** Ends this run and all later ones of its chat. Resolves to their writes, which are known only once they have ended. */
 async function endRunsFrom(chat: Chat, first: RunRow): Promise<string[]> {
   const { engine } = chat.service.host;
   const rows = await runsFrom(engine, first);

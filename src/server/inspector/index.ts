@@ -7,7 +7,7 @@ import { toJson } from "../../core/json.ts";
 import { requestAt } from "../../react/turn/past-request.ts";
 import { refusal } from "../refusals.ts";
 import { type Route, route } from "../route.ts";
-import { MAX_PAGE, name, scopeQuery, status, words } from "../schemas.ts";
+import { afterRun, MAX_PAGE, name, scopeQuery, status, words } from "../schemas.ts";
 import type { Service } from "../service.ts";
 import { Statistics } from "./figures.ts";
 import { pageRoutes } from "./page.ts";
@@ -32,10 +32,7 @@ const filters = scopeQuery.extend({
   q: words.optional(),
   reason: name.optional(),
   cause: z.string().optional(),
-  after: z
-    .string()
-    .regex(/^\d{1,15}$/, "It must be the `next` of the page before.")
-    .optional(),
+  after: afterRun,
   limit,
 });
 

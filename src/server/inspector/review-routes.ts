@@ -2,7 +2,7 @@ import { z } from "zod";
 import { findRequest } from "../../engine/inbox.ts";
 import { refusal } from "../refusals.ts";
 import { type RouteRequest, route } from "../route.ts";
-import { decision } from "../routes/reviews.ts";
+import { decision } from "../schemas.ts";
 import { contextOf, problemsWith } from "./review-context.ts";
 import { type Asked, stateOf } from "./review-state.ts";
 import type { ReviewState } from "./shapes.ts";

@@ -1,7 +1,7 @@
 // Figures about all the runs of a store. An ended run never changes, so it is read once and only its sums are kept.
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { eachRun, type RunQuery, type RunRow, type Storage } from "../../core/store.ts";
-import { idOfTry } from "../../jobs/identity.ts";
+import { idOfFirstTry, idOfTry, tryOf } from "../../jobs/identity.ts";
 import { RecentSeries, Series, WINDOWS } from "./series.ts";
 import { count, countAsRetried, noTally, type Tally } from "./tally.ts";
 
@@ -98,9 +98,8 @@ export class RunTotals {
   }
 
   async #replaceEarlierTry({ scope, job, id }: RunRow): Promise<void> {
-    const [, record, attempt] = (job !== null && /^(.+)!(\d+)$/s.exec(id)) || [];
-    if (!record) return;
-    const earlier = await this.#storage.find({ scope, id: idOfTry(record, Number(attempt) - 1) });
+    if (job === null || tryOf(id) === 1) return;
+    const earlier = await this.#storage.find({ scope, id: idOfTry(idOfFirstTry(id), tryOf(id) - 1) });
     if (!earlier?.ended || earlier.job !== job) return;
     if (this.#unended.has(earlier.no)) await this.#reread(earlier.no);
     for (const group of this.#groupsOf(earlier)) countAsRetried(group.ended, earlier);

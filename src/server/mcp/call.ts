@@ -8,11 +8,11 @@ import type { ReviewRequest } from "../../core/review.ts";
 import type { RunRow } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
 import { type Launched, launch, relaunch } from "../../runtime/runs.ts";
+import { advanceWithEvents } from "../advance.ts";
 import type { Caller } from "../caller.ts";
 import { cancelAs, decideAs, visibleRequest } from "../decisions.ts";
 import { checked } from "../reading.ts";
 import { isRefusal, problemOf, refusal } from "../refusals.ts";
-import { advanceAndTell } from "../routes/runs.ts";
 import { name } from "../schemas.ts";
 import type { Service } from "../service.ts";
 import { formOf } from "./forms.ts";
@@ -31,7 +31,7 @@ export interface McpCaller {
   waitMs: number;
 }
 
-export interface CallSetting extends McpCaller {
+export interface CallContext extends McpCaller {
   sdk: Sdk;
   service: Service;
   request: ServerContext["mcpReq"];
@@ -42,23 +42,23 @@ export interface CallSetting extends McpCaller {
 }
 
 export class ToolCall {
-  readonly #setting: CallSetting;
-  /** For what the calling model does. No role is ever its own. */
+  readonly #context: CallContext;
+  /** The caller for what the calling model does. It never has a role. */
   readonly #model: { service: Service; caller: Caller };
-  /** For what the client's user does in a form. */
+  /** The caller for what the client's user does in a form. */
   readonly #user: { service: Service; caller: Caller };
   #row: RunRow | undefined;
   #progress = 0;
 
-  constructor(setting: CallSetting) {
-    const { service, caller } = setting;
-    this.#setting = setting;
+  constructor(context: CallContext) {
+    const { service, caller } = context;
+    this.#context = context;
     this.#model = { service, caller: caller.withRoles("none") };
     this.#user = { service, caller: caller.withRoles("named") };
   }
 
   async run(tool: ServedTool, args: JsonObject): Promise<CallToolResult | InputRequiredResult> {
-    const { service, request } = this.#setting;
+    const { service, request } = this.#context;
     const onAbort = (): void => this.#onCallAborted();
     try {
       await checkArguments(tool, args);
@@ -78,7 +78,7 @@ export class ToolCall {
   }
 
   async #open({ listed, agent }: ServedTool, args: JsonObject): Promise<Launched> {
-    const { service, caller, scope, request } = this.#setting;
+    const { service, caller, scope, request } = this.#context;
     // The state is the run's id. It needs no signature, since it gives no more than resume_run does.
     const askedFor = request.requestState<string>();
     if (askedFor !== undefined) {
@@ -98,7 +98,7 @@ export class ToolCall {
   }
 
   async #find(id: string): Promise<RunRow> {
-    const { service, scope } = this.#setting;
+    const { service, scope } = this.#context;
     const row = await service.host.mustFind(checked("run's id", name, id), scope);
     if (row.parent !== null) throw refusal("not_resumable", `Run "${id}" is a child run. Give the one at the top.`);
     service.agent(row.agent);
@@ -107,14 +107,14 @@ export class ToolCall {
   }
 
   #relaunch(row: RunRow): Promise<Launched> {
-    const { service } = this.#setting;
+    const { service } = this.#context;
     return relaunch(service.host, service.agent(row.agent), row, service.call);
   }
 
   async #requestOf(id: string): Promise<ReviewRequest> {
     const request = await visibleRequest(this.#model, id);
     // An operator sees every scope, and this connection is to one.
-    if (request.scope !== this.#setting.scope) throw refusal("review_not_found", `There is no request "${id}".`);
+    if (request.scope !== this.#context.scope) throw refusal("review_not_found", `There is no request "${id}".`);
     return request;
   }
 
@@ -131,7 +131,7 @@ export class ToolCall {
 
   /** If someone else has decided first, the run shows what came of their decision. */
   async #takeForm(row: RunRow, id: string, response: unknown): Promise<void> {
-    const { sdk } = this.#setting;
+    const { sdk } = this.#context;
     const request = await this.#requestOf(id);
     if (request.runId !== row.id) throw refusal("review_not_found", `Run "${row.id}" has no request "${id}".`);
     if (!sdk.isSpecType.ElicitResult(response))
@@ -146,7 +146,7 @@ export class ToolCall {
   }
 
   #onCallAborted(): void {
-    const { sdk, service, request, cancelsByClosing } = this.#setting;
+    const { sdk, service, request, cancelsByClosing } = this.#context;
     const { reason } = request.signal;
     const wasClosed = reason instanceof sdk.SdkError && reason.code === sdk.SdkErrorCode.ConnectionClosed;
     if (!this.#row || service.host.engine.closing || (wasClosed && !cancelsByClosing)) return;
@@ -155,7 +155,7 @@ export class ToolCall {
   }
 
   async #follow(first: Launched): Promise<CallToolResult | InputRequiredResult> {
-    const { sdk, service, request, forms } = this.#setting;
+    const { sdk, service, request, forms } = this.#context;
     const { row } = first;
     /** A form that was closed is not shown again in the same call. */
     const shown = new Set(Object.keys(request.inputResponses ?? {}));
@@ -184,9 +184,9 @@ export class ToolCall {
 
   /** Resolves to nothing if the client's time is up first. The run goes on. */
   #advance(launched: Launched): Promise<Result | undefined> {
-    const { service, waitMs } = this.#setting;
+    const { service, waitMs } = this.#context;
     const since = Date.now();
-    const events = advanceAndTell(service, launched);
+    const events = advanceWithEvents(service, launched);
     return new Promise((resolve, reject) => {
       let isLate = false;
       const timer = setTimeout(() => {
@@ -209,7 +209,7 @@ export class ToolCall {
   }
 
   #report(event: RunEvent): void {
-    const { request } = this.#setting;
+    const { request } = this.#context;
     const progressToken = request._meta?.progressToken;
     const message = progressToken !== undefined && progressOf(event);
     if (!message) return;

@@ -12,31 +12,31 @@ export function isForCaller({ kind, role }: ReviewRequest): boolean {
 
 export function toolResultOf(result: Result): CallToolResult {
   const { id: runId, status, output, reason, reviews = [] } = result;
-  if (result.success) return told(asText((output ?? null) as Json), { runId, status, output }, false);
+  if (result.success) return toolResult(asText((output ?? null) as Json), { runId, status, output }, false);
   const data = { runId, status, reason: { code: result.reason.code, message: reason?.message } };
   if (status === "waiting_for_review" && reviews.length > 0) {
     const lines = [
       `Run ${runId} has not finished. Do not start it again. It waits for:`,
       ...reviews.map((each) => lineOf(each)),
     ];
-    return told(lines.join("\n"), { ...data, requests: reviews.map(shown) });
+    return toolResult(lines.join("\n"), { ...data, requests: reviews.map(shown) });
   }
   if (status === "stopped" || status === "cancelled" || (status === "failed" && !result.resumable)) {
     const partial = output === undefined ? "" : `\nWhat it had by then: ${asText(output as Json)}`;
-    return told(`Run ${runId} ended without an answer (${result.reason.code}): ${reason?.message}${partial}`, {
+    return toolResult(`Run ${runId} ended without an answer (${result.reason.code}): ${reason?.message}${partial}`, {
       ...data,
       output,
     });
   }
-  return told(`Run ${runId} has not finished: ${reason?.message} ${comeBack(runId)}`, data);
+  return toolResult(`Run ${runId} has not finished: ${reason?.message} ${comeBack(runId)}`, data);
 }
 
 export function stillRunning(runId: string): CallToolResult {
-  return told(`Run ${runId} is still working. ${comeBack(runId)}`, { runId, status: "running" });
+  return toolResult(`Run ${runId} is still working. ${comeBack(runId)}`, { runId, status: "running" });
 }
 
 export function errorResult(error: { code: string; message: string }, runId: string | undefined): CallToolResult {
-  return told(runId === undefined ? error.message : `${error.message} ${comeBack(runId)}`, { runId, error });
+  return toolResult(runId === undefined ? error.message : `${error.message} ${comeBack(runId)}`, { runId, error });
 }
 
 function comeBack(runId: string): string {
@@ -60,6 +60,6 @@ function shown(request: ReviewRequest): object {
   return { id, kind, message, tool, role, deadline, ...(isForCaller(request) && { schema, args }) };
 }
 
-function told(text: string, data: object, isError = true): CallToolResult {
+function toolResult(text: string, data: object, isError = true): CallToolResult {
   return { content: [{ type: "text", text }], structuredContent: JSON.parse(JSON.stringify(data)), isError };
 }

@@ -5,7 +5,7 @@ import { launchFork } from "../../runtime/recorded/fork.ts";
 import { replayRun, reportOf, resolveForReplay } from "../../runtime/recorded/replay.ts";
 import { refusal } from "../refusals.ts";
 import { type RouteRequest, route } from "../route.ts";
-import { name, object, result, scopeQuery } from "../schemas.ts";
+import { name, newRunId, object, result, scopeQuery } from "../schemas.ts";
 import { advance, advanced, respond } from "./runs.ts";
 
 /** These show a run's prompts and context, or make its calls again. */
@@ -34,7 +34,7 @@ const fork = route({
   body: z.strictObject({
     turn: z.int().min(1).optional().describe("The first turn that is made anew."),
     message: z.string().min(1).optional(),
-    id: name.optional().describe("The fork's id."),
+    id: newRunId.describe("The fork's id."),
     agent,
     respond,
   }),
@@ -64,16 +64,14 @@ const replay = route({
   name: "replayRun",
   summary: "Run an ended run again, with its calls answered from the record. Only an operator may",
   query: scopeQuery,
-  body: z.strictObject({ id: name.optional().describe("The replay's id."), liveReads: z.boolean().optional(), agent }),
+  body: z.strictObject({ id: newRunId.describe("The replay's id."), liveReads: z.boolean().optional(), agent }),
   answers: { 200: { description: "The replay has ended.", schema: report }, ...refused },
   async handle(call) {
     const { service, body } = call;
     const { host } = service;
     const row = await runForOperator(call);
     const resolved = await resolveForReplay(host, service.agent(body.agent ?? row.agent), service.call);
-    return host.use(() =>
-      replayRun(host, resolved, row.id, { scope: row.scope, id: body.id, liveReads: body.liveReads }),
-    );
+    return replayRun(host, resolved, row.id, { scope: row.scope, id: body.id, liveReads: body.liveReads });
   },
 });
 

@@ -3,7 +3,7 @@ import type { DecisionOutcome } from "../../core/review.ts";
 import { decideAs, visibleRequest } from "../decisions.ts";
 import { refusal } from "../refusals.ts";
 import { route } from "../route.ts";
-import { listQuery, name, next, object, review } from "../schemas.ts";
+import { decision, listQuery, name, next, review } from "../schemas.ts";
 
 const list = route({
   method: "GET",
@@ -22,21 +22,6 @@ const list = route({
     return { reviews, next: reviews.length >= query.limit ? reviews.at(-1)?.id : undefined };
   },
 });
-
-const by = z.string().max(1000).optional().describe("Who decides. A name from `authorize` takes its place.");
-const text = z.string().optional();
-
-export const decision = z
-  .discriminatedUnion("decision", [
-    z.strictObject({ decision: z.literal("approve"), message: text, by }),
-    z.strictObject({ decision: z.literal("deny"), reason: text, by }),
-    z.strictObject({ decision: z.literal("edit"), args: object, by }),
-    z.strictObject({ decision: z.literal("answer"), value: z.unknown(), by }),
-    z.strictObject({ decision: z.literal("retry"), by }),
-    z.strictObject({ decision: z.literal("happened"), result: z.unknown().optional(), by }),
-    z.strictObject({ decision: z.literal("abandon"), reason: text, by }),
-  ])
-  .meta({ id: "Decision" });
 
 function refusalOf(outcome: DecisionOutcome): Error {
   if (outcome === "already_decided") return refusal(outcome, "This request has already been decided.");

@@ -1,16 +1,25 @@
 import { z } from "zod";
 import { checkAll } from "../../agents/call-options.ts";
-import type { RunEvent } from "../../core/events.ts";
-import type { Result } from "../../core/result.ts";
-import { streamOf } from "../../runtime/events.ts";
 import { infoOf } from "../../runtime/listings.ts";
 import { type RunOptions, runRules } from "../../runtime/run-options.ts";
 import { type Launched, launch, relaunch, storedResult } from "../../runtime/runs.ts";
+import { advanceWithEvents } from "../advance.ts";
 import { cancelAs } from "../decisions.ts";
 import { refusal } from "../refusals.ts";
 import { type RouteRequest, route } from "../route.ts";
-import { budget, listQuery, name, next, object, result, runInfo, scopeQuery, status, words } from "../schemas.ts";
-import type { Service } from "../service.ts";
+import {
+  budget,
+  listQuery,
+  name,
+  newRunId,
+  next,
+  object,
+  result,
+  runInfo,
+  scopeQuery,
+  status,
+  words,
+} from "../schemas.ts";
 import { eventStream, framesOf, lastEventHeader, lastEventId } from "./events.ts";
 
 export const respond = z
@@ -23,32 +32,6 @@ export const advanced = {
   202: { description: "For `detach`: the run is stored, and goes on.", schema: z.object({ id: z.string() }) },
 };
 
-/** Advances a run whether or not anyone reads its events. */
-export function advanceAndTell(
-  { host, worker }: Service,
-  launched: Launched,
-  after = 0,
-  options?: { withDraft: boolean },
-): AsyncIterable<RunEvent> {
-  const advance = (): Promise<Result> => {
-    const advancing = worker.advance(launched);
-    host.inBackground(`Run "${launched.row.id}" could not go on`, advancing);
-    return advancing;
-  };
-  const events = streamOf(host, launched, after, advance, options);
-  const first = events.next();
-  first.catch(() => {});
-  return (async function* () {
-    try {
-      for (let next = await first; !next.done; next = await events.next()) {
-        if ((next.value.seq ?? Infinity) > after) yield next.value;
-      }
-    } finally {
-      await events.return(undefined);
-    }
-  })();
-}
-
 export async function advance(
   call: RouteRequest,
   how: z.infer<typeof respond>,
@@ -59,7 +42,7 @@ export async function advance(
   if (how === "stream") {
     const after = lastEventId(request);
     return streams.respond(request, async () =>
-      framesOf(call, advanceAndTell(service, await worker.admit(open), after)),
+      framesOf(call, advanceWithEvents(service, await worker.admit(open), after)),
     );
   }
   const launched = await worker.admit(open);
@@ -80,7 +63,7 @@ const start = route({
   body: z.strictObject({
     agent: name.optional().describe("May be left out if only one is served."),
     input: z.unknown().refine((input) => input !== undefined, "A run needs an input."),
-    id: name.refine((id) => id !== "." && id !== "..", "A path cannot hold this id.").optional(),
+    id: newRunId,
     respond,
     key: z.union([z.string(), z.number()]).optional(),
     thread: name.optional(),

@@ -1,40 +1,38 @@
-// What `eval` and `tune` share: their flags, the labelled file, and how a score is told.
+// What `eval` and `tune` share: their flags, and the labelled file.
 
 import type { Command } from "commander";
-import { definitionOf } from "../../agents/definition.ts";
-import type { Runtime } from "../../api/agent.ts";
-import { TreadleError } from "../../core/errors.ts";
-import { isObject } from "../../core/json.ts";
-import { invalidOption } from "../../core/options.ts";
-import { fieldsOf, jsonOf } from "../../core/schema.ts";
-import { counted } from "../../core/text.ts";
-import type { Context } from "../../core/tool.ts";
-import { update } from "../../core/update.ts";
-import { collect } from "../../evaluation/evaluate.ts";
-import type { EvalOptions, Evaluation } from "../../evaluation/options.ts";
-import { matchesReviews } from "../../evaluation/reviewed.ts";
-import type { Estimate } from "../../evaluation/scores.ts";
-import { Unreadable } from "../../jobs/run-all.ts";
-import { EXIT, onInterrupt } from "../exit.ts";
+import { definitionOf } from "../agents/definition.ts";
+import type { Runtime } from "../api/agent.ts";
+import { TreadleError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { invalidOption } from "../core/options.ts";
+import { fieldsOf, jsonOf } from "../core/schema.ts";
+import { counted } from "../core/text.ts";
+import type { Context } from "../core/tool.ts";
+import { update } from "../core/update.ts";
+import { collect } from "../evaluation/evaluate.ts";
+import type { EvalOptions } from "../evaluation/options.ts";
+import { matchesReviews } from "../evaluation/reviewed.ts";
+import { Unreadable } from "../jobs/run-all.ts";
+import { EXIT, onInterrupt } from "./exit.ts";
+import { jsonObject, wholeNumber } from "./flag-values.ts";
 import {
   type AgentFlags,
   callOf,
-  jsonObject,
   type ReadingFlags,
-  wholeNumber,
   withBudgetFlag,
   withCallFlags,
   withReadingFlags,
-  withRuntime,
   withStoreFlags,
-} from "../flags.ts";
-import { labelTypes } from "../input/labels.ts";
-import { openInputs } from "../input/records.ts";
-import { loadAgent, loadModule } from "../load.ts";
-import type { Loaded } from "../loaded.ts";
-import { screen } from "../output/screen.ts";
-import { sourcesVersion } from "../sources.ts";
-import { defaultJobName } from "./run-job.ts";
+} from "./flags.ts";
+import { labelTypes } from "./input/labels.ts";
+import { openInputs } from "./input/records.ts";
+import { defaultJobName } from "./job/job.ts";
+import { loadAgent, loadModule } from "./load.ts";
+import type { Loaded } from "./loaded.ts";
+import { screen } from "./output/screen.ts";
+import { sourcesVersion } from "./sources.ts";
+import { withRuntime } from "./store.ts";
 
 export interface ScoringFlags extends Omit<AgentFlags, "ask">, ReadingFlags {
   label?: string;
@@ -96,7 +94,7 @@ export async function scoring(
     flags.metric === "reviews" ? matchesReviews : await defaultOf(flags.metric, "--metric")
   ) as EvalOptions<unknown>["metric"];
   const tools = (await defaultOf(flags.tools, "--tools")) as EvalOptions["tools"];
-  const job = flags.job ?? `eval:${defaultJobName(agentPath, loaded, source, flags)}`;
+  const job = flags.job ?? `eval:${defaultJobName(loaded, source, flags)}`;
   const version = sourcesVersion(flags.tools ? [agentPath, flags.tools] : [agentPath]);
   const progress = { done: 0, total: 0 };
   const begin = (stage: string, total: number): void => {
@@ -145,44 +143,4 @@ async function defaultOf(path: string | undefined, flag: string): Promise<unknow
   if (exported === undefined)
     throw invalidOption(`${flag} takes a module with a default export, and ${path} has none.`);
   return isObject(exported) && exported.kind === "tool" ? [exported] : exported;
-}
-
-function isPassFail({ rows }: Evaluation<unknown>): boolean {
-  return rows.every(({ score }) => score === 0 || score === 1);
-}
-
-function rangeText({ score, interval }: Estimate, text: (value: number) => string, unit = ""): string {
-  const range = interval.every(Number.isFinite) ? ` (95% interval: ${interval.map(text).join(" to ")})` : "";
-  return text(score) + unit + range;
-}
-
-export function scoreText(evaluation: Evaluation<unknown>): string {
-  const { rows, score } = evaluation;
-  if (!isPassFail(evaluation))
-    return `mean ${rangeText(evaluation, (value) => value.toFixed(3))} over ${counted(rows.length, "record")}`;
-  return `${Math.round(score * rows.length)} of ${rows.length} right, ${rangeText(evaluation, (value) => `${(value * 100).toFixed(0)}%`)}`;
-}
-
-export function gainText(evaluation: Evaluation<unknown>): string {
-  const { gain } = evaluation;
-  if (!gain) return "";
-  const [scale, digits, unit] = isPassFail(evaluation) ? [100, 0, " points"] : [1, 3, ""];
-  const signed = (value: number): string => `${value < 0 ? "" : "+"}${(value * scale).toFixed(digits)}`;
-  const doubt = gain.interval[0] <= 0 && gain.interval[1] >= 0 && gain.score !== 0 ? " That may be chance." : "";
-  return `${rangeText(gain, signed, unit)} on ${counted(gain.compared, "record")}: ${gain.better} better, ${gain.worse} worse.${doubt}`;
-}
-
-/** An evaluation without its traces, which `treadle show` has. */
-export function summaryOf({ worst: _, rows, ...evaluation }: Evaluation<unknown>): object {
-  const brief = rows.map(({ input, expected, score, feedback, result: { id, status, output, reason } }) => ({
-    id,
-    input,
-    expected,
-    output,
-    score,
-    feedback,
-    status,
-    reason,
-  }));
-  return { ...evaluation, rows: brief };
 }

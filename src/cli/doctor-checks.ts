@@ -1,11 +1,11 @@
 // Tries a model with a few small runs, through the loop that any agent uses.
 import { randomInt } from "node:crypto";
-import type { ModelOption } from "../../agents/model-option.ts";
-import type { Runtime } from "../../api/agent.ts";
-import { reactAgent } from "../../api/react-agent.ts";
-import type { Result } from "../../core/result.ts";
-import { clip, counted } from "../../core/text.ts";
-import { tool } from "../../tools/tool.ts";
+import type { ModelOption } from "../agents/model-option.ts";
+import type { Runtime } from "../api/agent.ts";
+import { reactAgent } from "../api/react-agent.ts";
+import type { Result } from "../core/result.ts";
+import { clip, counted } from "../core/text.ts";
+import { tool } from "../tools/tool.ts";
 
 export interface Finding {
   check: string;

@@ -1,24 +1,25 @@
-import { dirname, relative, resolve } from "node:path";
 import { definitionOf } from "../../agents/definition.ts";
 import type { Runtime } from "../../api/agent.ts";
 import { hostOf } from "../../api/runtime.ts";
 import { TreadleError } from "../../core/errors.ts";
 import { invalidOption } from "../../core/options.ts";
-import { addressOf, isRedisUrl } from "../../jobs/redis/address.ts";
+import { isRedisUrl } from "../../jobs/redis/address.ts";
 import { Unreadable } from "../../jobs/run-all.ts";
-import { askAbout, isAttended, Keyboard } from "../ask.ts";
+import { askAbout } from "../ask.ts";
+import { dryRun } from "../dry-run.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "../exit.ts";
-import { isInMemory, type StoreFlags, sameStore, storePath, withRuntime } from "../flags.ts";
 import type { Inputs } from "../input/records.ts";
 import { peekAt } from "../input/redis.ts";
-import { estimate } from "../job/estimate.ts";
-import { type Job, openJobInputs, type RunFlags } from "../job/job.ts";
-import { pass } from "../job/pass.ts";
-import { announceRedo } from "../job/redo.ts";
+import { isAttended, Keyboard } from "../keyboard.ts";
 import type { Loaded } from "../loaded.ts";
 import { NOT_KEPT } from "../output/results.ts";
 import { screen } from "../output/screen.ts";
-import { dryRun } from "./dry-run.ts";
+import { sameStore } from "../output/suggestions.ts";
+import { isInMemory, withRuntime } from "../store.ts";
+import { estimate } from "./estimate.ts";
+import { defaultJobName, type Job, openJobInputs, type RunFlags } from "./job.ts";
+import { pass } from "./pass.ts";
+import { announceRedo } from "./redo.ts";
 
 export async function runJob(loaded: Loaded, source: string, flags: RunFlags): Promise<number> {
   if (flags.follow && source === "-")
@@ -31,7 +32,7 @@ export async function runJob(loaded: Loaded, source: string, flags: RunFlags): P
     throw invalidOption(
       "--batch needs a store that lasts, or a batch that is paid for could be lost. Give --store a file.",
     );
-  const job: Job = { loaded, source, flags, name: flags.job ?? defaultJobName(loaded.path, loaded, source, flags) };
+  const job: Job = { loaded, source, flags, name: flags.job ?? defaultJobName(loaded, source, flags) };
   if (flags.dryRun && !flags.redo) return showFirstPrompt(job);
   return withRuntime(flags, loaded.options, (app) => {
     const interrupted = onInterrupt(app);
@@ -69,22 +70,6 @@ async function runPasses(app: Runtime, first: Job, interrupted: AbortSignal): Pr
     }
     return tally.stoppedBy ? EXIT.incomplete : exitCodeOf(tally.statuses.keys());
   }
-}
-
-/** Paths are taken from the store's folder, so the name is the same from any working directory. */
-export function defaultJobName(
-  agentPath: string,
-  { agent, unnamed }: Loaded,
-  source: string,
-  flags: StoreFlags,
-): string {
-  const base = dirname(resolve(storePath(flags))).replace(/[\\/]\.treadle$/, "");
-  const fromBase = (path: string): string => {
-    const way = relative(base, resolve(path));
-    return (way.startsWith("..") ? resolve(path) : way).replaceAll("\\", "/");
-  };
-  const records = source === "-" ? "stdin" : isRedisUrl(source) ? addressOf(source).name : fromBase(source);
-  return `${unnamed ? fromBase(agentPath) : agent.name}:${records}`;
 }
 
 async function* inputsOf({ records }: Inputs): AsyncGenerator<unknown> {

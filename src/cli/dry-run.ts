@@ -1,13 +1,13 @@
-import { definitionOf } from "../../agents/definition.ts";
-import { runtime } from "../../api/runtime.ts";
-import { TreadleError } from "../../core/errors.ts";
-import { textOf } from "../../core/messages.ts";
-import type { Model, ModelRequest } from "../../core/model.ts";
-import { invalidOption } from "../../core/options.ts";
-import { listed } from "../../core/text.ts";
-import type { RunOptions } from "../../runtime/run-options.ts";
-import type { Loaded } from "../loaded.ts";
-import { print, screen } from "../output/screen.ts";
+import { definitionOf } from "../agents/definition.ts";
+import { runtime } from "../api/runtime.ts";
+import { TreadleError } from "../core/errors.ts";
+import { textOf } from "../core/messages.ts";
+import type { Model, ModelRequest } from "../core/model.ts";
+import { invalidOption } from "../core/options.ts";
+import { listed } from "../core/text.ts";
+import type { RunOptions } from "../runtime/run-options.ts";
+import type { Loaded } from "./loaded.ts";
+import { print, screen } from "./output/screen.ts";
 
 /** Prints the first request that an input leads to. The real loop makes it, for a model that only takes note. */
 export async function dryRun({ agent, options }: Loaded, input: unknown, given: RunOptions): Promise<void> {
