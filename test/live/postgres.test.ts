@@ -5,6 +5,7 @@ import { postgres, reactAgent, runtime, tool } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { freePorts } from "../../src/cluster/local/programs.ts";
+import type { Fact } from "../../src/core/facts.ts";
 import { type NewRun, type Storage, storageOf } from "../../src/core/store.ts";
 import { FORMAT_VERSION } from "../../src/stores/postgres/format.ts";
 import { waitContract } from "../engine/waits.ts";
@@ -51,6 +52,19 @@ describe("the contract of every store", () => {
   sharedStoreContract(make);
   searchContract(async () => (await make()).open());
   waitContract(async () => (await make()).open);
+});
+
+test("a cluster's sweep finds a run that goes ahead of a waiting one, and none that waits its turn", async () => {
+  const storage = opened(await emptied());
+  const key = "t:chat";
+  const { row: waiting } = await storage.admit(run("waiting", { key }), started);
+  const { row: ahead } = await storage.admit(run("ahead", { key }), [
+    { ...started[0]!, overtakes: [waiting.no] } as Fact,
+  ]);
+  const { row: behind } = await storage.admit(run("behind", { key }), started);
+  for (const { no } of [ahead, behind])
+    await storage.post([{ no, id: "submitted", fact: { type: "submitted", at: 2 } }]);
+  expect((await storage.network!.unattended(["a"], 10)).map(({ id }) => id)).toEqual(["ahead"]);
 });
 
 describe("opening", () => {

@@ -35,6 +35,18 @@ export function searchContract(make: () => Store | Promise<Store>): void {
     for (const [q, expected] of Object.entries(found)) expect(await ids(q), q).toEqual(expected);
   });
 
+  test("lists and searches each scope apart from the others", async () => {
+    const { app, agent, ids } = await searching();
+    for (const [id, scope] of [["a1", "a"], ["b1", "b"], ["d1"], ["a2", "a"]])
+      await app.run(agent, "lamp", { id, scope });
+    for (const q of ["", "lamp"])
+      expect([await ids(q, { scope: "a" }), await ids(q, { scope: "b" }), await ids(q)]).toEqual([
+        ["a2", "a1"],
+        ["b1"],
+        ["d1"],
+      ]);
+  });
+
   test("finds a job's run by its record's id, and any run by its whole id", async () => {
     const { app, agent, ids } = await searching();
     const names = new Map(Object.entries({ one: "T/7", two: "T/70" }));

@@ -4,7 +4,9 @@ import { createServer } from "node:net";
 import { memory, postgres, reactAgent, sqlite } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
-import { openDatabase } from "../../src/stores/sqlite/driver.ts";
+import { openDatabase, type Param } from "../../src/stores/sqlite/driver.ts";
+import { openStoreFile } from "../../src/stores/sqlite/format.ts";
+import { list } from "../../src/stores/sqlite/statements.ts";
 import { testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { BUILT, BUILT_TESTING } from "../support/processes.ts";
@@ -55,6 +57,26 @@ describe("SQLite", () => {
     const before = contents(folder);
     await expect(testRuntime({ store: sqlite(`${folder}/runs.db`) }).run(agent, "go")).rejects.toMatchObject({ code });
     expect(contents(folder)).toEqual(before);
+  });
+
+  test.each([
+    [{}, "runs_by_scope"],
+    [{ agent: "a", parent: null, before: 9, newestFirst: true }, "runs_by_scope"],
+    [{ search: { id: "x", terms: [" x"] }, parent: null, newestFirst: true }, "runs_by_scope"],
+    [{ job: "j" }, "runs_by_job"],
+    [{ key: "k" }, "runs_by_key"],
+    [{ ended: false }, "unended_runs"],
+  ])("lists a tenant's runs with %j by the index %s", (query, index) => {
+    const { db } = openStoreFile(`${folderWith()}/runs.db`);
+    let plan = "";
+    const all = (sql: string, ...params: Param[]) => {
+      plan = JSON.stringify(db.all(`EXPLAIN QUERY PLAN ${sql}`, ...params));
+      return [];
+    };
+    list({ ...db, all }, { scope: "ada", limit: 10, ...query });
+    db.close();
+    expect(plan).toContain(`INDEX ${index}`);
+    expect(plan).not.toContain("TEMP B-TREE");
   });
 
   test("says that the file is locked, and goes on once it is not", async () => {

@@ -1,6 +1,9 @@
 import { GRACE_MS } from "./lease.ts";
 
-/** Owners keep their runs through a short loss of their connection, any commit can be held by mail, listings get indexes, and runs get words to be searched by. */
+/**
+ * Owners keep their runs through a short loss of their connection, any commit can be refused for unread mail, listings get
+ * indexes, and runs get words to be searched by.
+ */
 export const FORMAT_2 = `
 CREATE OR REPLACE FUNCTION treadle.is_alive(who text) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
@@ -61,6 +64,7 @@ END $$;
 ALTER TABLE treadle.runs ADD COLUMN decided_epoch int NOT NULL DEFAULT -1;
 CREATE INDEX undecided_runs ON treadle.runs (no) WHERE status = 'waiting_for_review' AND decided_epoch <> epoch;
 CREATE INDEX unclaimed_runs ON treadle.runs (no) WHERE epoch = 0;
+CREATE INDEX runs_by_scope ON treadle.runs (treadle.digest(scope), no) WHERE scope <> '';
 CREATE INDEX values_by_group ON treadle.named_values (split_part(name, '/', 1)) WHERE name LIKE 'group:%';
 CREATE INDEX letters_by_id ON treadle.letters (run, id);
 `;

@@ -40,7 +40,11 @@ export function list(db: Database, query: RunQuery): Promise<RunRow[]> {
   };
   for (const field of ["agent", "parent", "status"] as const) narrow(query[field], (param) => `${field} = ${param}`);
   for (const field of ["job", "key"] as const) narrow(query[field], (param) => same(field, param));
-  narrow(query.scope, (param) => (query.key === undefined ? `scope = ${param}` : same("scope", param)));
+  narrow(query.scope, (param) => {
+    if (query.key !== undefined) return same("scope", param);
+    // The default scope is left out of the index of scopes.
+    return query.scope === "" ? `scope = ${param}` : `scope <> '' AND ${same("scope", param)}`;
+  });
   narrow(query.after, (param) => `no > ${param}`);
   narrow(query.before, (param) => `no < ${param}`);
   if (query.parent === null) where.push("parent IS NULL");
@@ -63,7 +67,10 @@ export function list(db: Database, query: RunQuery): Promise<RunRow[]> {
   return runs(db, `treadle.runs r WHERE ${where.join(" AND ")} ORDER BY ${order} LIMIT ${limit}`, values);
 }
 
-/** Each part of the union uses an index, so parked runs are never scanned, however many there are. */
+/**
+ * Each part of the union uses an index, so parked runs are never scanned, however many there are. Of a key's runs, only the
+ * oldest can be due, or one whose first fact lets it overtake others.
+ */
 export function unattended(db: Database, agents: readonly string[], limit: number): Promise<RunRow[]> {
   return runs(
     db,
@@ -72,7 +79,8 @@ export function unattended(db: Database, agents: readonly string[], limit: numbe
       UNION SELECT * FROM treadle.runs WHERE wake_at <= $2) r
      WHERE parent IS NULL AND agent = ANY ($1) AND NOT treadle.is_alive(owner) AND (key IS NULL OR no = (
        SELECT no FROM treadle.runs head WHERE NOT head.ended AND ${same("head.key", "r.key")}
-       AND ${same("head.scope", "r.scope")} ORDER BY no LIMIT 1))
+       AND ${same("head.scope", "r.scope")} ORDER BY no LIMIT 1)
+       OR (SELECT strpos(body, '"overtakes":[') > 0 FROM treadle.facts WHERE run = r.no AND place = 0))
      ORDER BY no LIMIT $3`,
     [agents, Date.now(), limit],
   );

@@ -35,6 +35,7 @@ const MIGRATIONS = [
   `ALTER TABLE runs ADD COLUMN decidedEpoch INTEGER NOT NULL DEFAULT -1;
    CREATE INDEX undecided_runs ON runs (no) WHERE status = 'waiting_for_review' AND decidedEpoch <> epoch;
    CREATE INDEX unclaimed_runs ON runs (agent) WHERE epoch = 0;
+   CREATE INDEX runs_by_scope ON runs (scope) WHERE scope <> '';
    CREATE INDEX letters_in_order ON letters (run, position);
    -- A search scans this. FTS5 is missing from some versions of node:sqlite, and would cost each run far more.
    CREATE TABLE words (no INTEGER PRIMARY KEY, opening TEXT, answer TEXT NOT NULL DEFAULT '');

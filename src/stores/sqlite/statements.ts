@@ -209,6 +209,7 @@ export function list(db: Database, query: RunQuery): RunRow[] {
   if (query.parent === null) where.push("parent IS NULL");
   // Spelled out, since SQLite uses a partial index only if it can see that the condition holds.
   if (query.ended !== undefined) where.push(query.ended ? "ended = 1" : "ended = 0");
+  if (goesByScope(query)) where.push("scope <> ''");
   if (query.unread) where.push("ended = 0 AND posted > taken");
   if (query.undecided) where.push("status = 'waiting_for_review' AND decidedEpoch <> epoch");
   if (query.unclaimed) where.push("epoch = 0");
@@ -226,13 +227,30 @@ export function list(db: Database, query: RunQuery): RunRow[] {
   return db.all<Stored>(sql, ...params, query.limit).map(rowOf);
 }
 
+/** Whether a named scope is the query's narrowest filter. SQLite keeps no statistics here, and might prefer it to a better one. */
+function goesByScope({
+  scope,
+  job,
+  key,
+  parent,
+  ended,
+  unread,
+  undecided,
+  unclaimed,
+  waking,
+  unindexed,
+}: RunQuery): boolean {
+  const hasOwnIndex = (job ?? key ?? parent ?? undefined) !== undefined || ended === false;
+  return Boolean(scope) && !(hasOwnIndex || unread || undecided || unclaimed || waking || unindexed);
+}
+
 /**
  * A cross join fixes which table is scanned: the words, unless an index narrows the runs. Ordering by that table's own
  * `number` lets the scan stop at the limit.
  */
 function sourceFor(query: RunQuery): { tables: string; number: string } {
   if (!query.search && !query.unindexed) return { tables: `runs${indexFor(query)}`, number: "no" };
-  const isNarrow = query.job !== undefined || query.key !== undefined || query.ended === false;
+  const isNarrow = query.job !== undefined || query.key !== undefined || query.ended === false || goesByScope(query);
   return isNarrow
     ? { tables: "runs CROSS JOIN words USING (no)", number: "runs.no" }
     : { tables: "words CROSS JOIN runs USING (no)", number: "words.no" };
