@@ -1,6 +1,8 @@
 // Reads the parts of a request, and says what is wrong with them.
+
 import type { z } from "zod";
 import { clip } from "../core/text.ts";
+import { exactNumber, quoteLongIntegers } from "../replies/numbers.ts";
 import { refusal } from "./refusals.ts";
 
 const MAX_DEPTH = 100;
@@ -48,12 +50,22 @@ async function bytesOf(request: Request, maxBytes: number): Promise<Buffer> {
 function parsed(bytes: Buffer): unknown {
   let value: unknown;
   try {
-    value = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    value = parseJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   } catch (error) {
     throw refusal("invalid_request", `The body is not JSON: ${(error as Error).message}`);
   }
   if (isDeeper(value, MAX_DEPTH)) throw refusal("invalid_request", `The body may be nested at most ${MAX_DEPTH} deep.`);
   return value;
+}
+
+/** Where parsing would round a whole number, such as an id of 64 bits, long ones become strings of their digits. */
+export function parseJson(text: string): unknown {
+  const value = JSON.parse(text);
+  const quoted = quoteLongIntegers(text);
+  if (quoted === text) return value;
+  // A JavaScript client writes 1e20 as 21 digits, and means the number.
+  const isExact = (text.match(/\d{16,}/g) ?? []).every((digits) => exactNumber(digits) !== undefined);
+  return isExact ? value : JSON.parse(quoted);
 }
 
 function isDeeper(value: unknown, depth: number): boolean {

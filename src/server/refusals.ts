@@ -5,6 +5,7 @@ const STATUSES = {
   invalid_request: 400,
   invalid_option: 400,
   invalid_input: 400,
+  invalid_value: 400,
   unauthorized: 401,
   forbidden: 403,
   not_found: 404,

@@ -23,6 +23,20 @@ describe("starting a run", () => {
     });
   });
 
+  it.each([
+    ["12345678901234567891", '"12345678901234567891"'],
+    ["100000000000000000000", "100000000000000000000"],
+  ])("does not round the number %s", async (sent, read) => {
+    const { url } = await served({ agents: [clerk().agent] });
+    const request = {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: `{"input": {"n": ${sent}}}`,
+    };
+    const { output } = (await (await fetch(`${url}/api/runs`, request)).json()) as { output: string };
+    expect(output.replace(/\s/g, "")).toContain(`"n":${read}`);
+  });
+
   it("streams the deltas and ends at a pause", async () => {
     const { send } = await served({ agents: [clerk().agent] });
     const events = await collect(eventsIn(await send("/api/runs", { input: "hello there", respond: "stream" })));

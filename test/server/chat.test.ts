@@ -344,6 +344,9 @@ describe.each(VERSIONS)("ai %i", (version) => {
       false,
       1,
     ]);
+    await chat.regenerate();
+    expect(chat.error?.message).toMatch(/late answer cannot be regenerated/);
+    await chat.load();
     await chat.sendMessage({ text: "thanks" });
     await chat.expectStored();
   });

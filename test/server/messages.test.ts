@@ -5,7 +5,7 @@ import { z } from "zod";
 import { calling } from "../engine/waits.ts";
 import { call, spy } from "../support/agents.ts";
 import { until } from "../support/processes.ts";
-import { served } from "./support.ts";
+import { clerk, served } from "./support.ts";
 
 const authorize = ({ headers }: Request) =>
   headers.has("x-user") ? { scope: "shop", memoryKey: headers.get("x-user")! } : { operator: true };
@@ -63,4 +63,18 @@ test("only an operator may fork, replay or export a run", async () => {
   expect(body.differences).toMatchObject([{ kind: "answer", recorded: "One.", replayed: "Three." }]);
   expect((await ask("/api/runs/again/differences?scope=shop")).body).toEqual(body);
   expect((await ask("/api/runs/r/export?scope=shop")).body).toMatchObject({ format: 1, runId: "r" });
+});
+
+test("a fork has the server's budget, as any run that is started there", async () => {
+  const agent = reactAgent({ model: calling("pay"), tools: [spy("pay", { effect: "read" })] });
+  const { app, ask } = await served({ agents: [agent], budget: { toolCalls: 0 } });
+  await app.run(agent, "go", { id: "r" });
+  expect((await ask("/api/runs/r/fork", {})).body.reason?.code).toBe("budget_exceeded");
+});
+
+test("a signal that is too large is the client's mistake, and it is told so", async () => {
+  const { ask } = await served({ agents: [clerk().agent] });
+  await ask("/api/runs", { input: "refund it", id: "r" });
+  const { status, body } = await ask("/api/runs/r/signal", { name: "paid", value: "x".repeat(1_000_001) });
+  expect([status, body.error.message]).toEqual([400, expect.stringContaining("1000000 characters")]);
 });

@@ -52,7 +52,8 @@ it("holds 1,000 streams, refuses one past its limit, and ends each with the resu
   await until(async () => (await ask("/health")).body.streams === 1000);
   expect((await send("/api/runs/r/events")).status).toBe(429);
   await ask(`/api/reviews/${body.reviews[0].id}/decision`, { decision: "approve" });
-  const different = [...new Set(await Promise.all(texts))];
+  // A stream that was open for long enough also has heartbeats.
+  const different = [...new Set((await Promise.all(texts)).map((text) => text.replace(/^:\n\n/gm, "")))];
   expect(different).toEqual([expect.stringMatching(/"RUN_FINISHED".*"status":"completed".*\n\n$/)]);
 });
 

@@ -6,7 +6,7 @@ import { openRequests } from "../../engine/inbox.ts";
 import { type Chat, runOf } from "../chat/chat.ts";
 import { type CheckedAnswers, type ClientAnswer, checkAnswers } from "../chat/decide.ts";
 import { visibleRequest } from "../decisions.ts";
-import { checked } from "../reading.ts";
+import { checked, parseJson } from "../reading.ts";
 import { refusal } from "../refusals.ts";
 import { name } from "../schemas.ts";
 import { type Message, partsOf, type ResumeEntry, type RunAgentInput } from "./input.ts";
@@ -58,7 +58,7 @@ async function decisionIn(result: Message, request: ReviewRequest): Promise<Deci
   const asText: Decision = { decision: "answer", value: text };
   if (!(await problemWithDecision(request, asText))) return asText;
   try {
-    return { decision: "answer", value: JSON.parse(text) };
+    return { decision: "answer", value: parseJson(text) };
   } catch {
     return asText;
   }

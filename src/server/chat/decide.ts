@@ -28,7 +28,7 @@ export async function checkAnswers(chat: Chat, answers: readonly ClientAnswer[])
   const isOfRow = ({ runId, request }: ClientAnswer): boolean =>
     runId === row?.id && (!request || (request.scope ?? "") === chat.scope);
   if (!row || row.agent !== chat.agent.name || !answers.every(isOfRow))
-    throw refusal("review_not_found", "These answers do not belong to one run of this chat and agent.");
+    throw refusal("review_not_found", "These answers do not belong to one run of this thread and agent.");
   const requestIds = answers.flatMap(({ request }) => request?.id ?? []);
   if (new Set(requestIds).size < requestIds.length) throw refusal("invalid_request", "A request is answered twice.");
   for (const { request, decision } of answers) {

@@ -5,9 +5,8 @@ import type { RunRow } from "../../core/store.ts";
 import { type Launched, relaunch } from "../../runtime/runs.ts";
 import { callsOf } from "../../tools/pipeline/earlier-writes.ts";
 import { advanceWithEvents } from "../advance.ts";
-
 import { cancelAs, lackedRole, windDownAs } from "../decisions.ts";
-import { problemOf } from "../refusals.ts";
+import { problemOf, refusal } from "../refusals.ts";
 import { frame } from "../streams.ts";
 import { type ChunkOptions, chunksOf } from "../ui-stream.ts";
 import { readAnswers } from "./answers.ts";
@@ -28,6 +27,11 @@ export function send(chat: Chat, request: Request, { messages, trigger, messageI
     return framesOf(chat, request, await worker.admit(() => launchFor(chat, message, intent)));
   };
   const answer = async (): Promise<AsyncGenerator<string>> => {
+    if (trigger === "regenerate-message")
+      throw refusal(
+        "invalid_request",
+        "A late answer cannot be regenerated, since it follows no message of the user. Load the chat again.",
+      );
     const checked = await readAnswers(chat, last);
     return framesOf(chat, request, await applyAnswers(chat, checked), {
       answered: checked.requestIds,

@@ -1,7 +1,9 @@
 // A request as a form that an MCP client shows to its user, and what they did with it as a decision.
+
 import type { ElicitRequestFormParams, ElicitResult } from "@modelcontextprotocol/server";
 import { asText, type JsonObject } from "../../core/json.ts";
 import { DECISIONS, type Decision, type ReviewRequest } from "../../core/review.ts";
+import { parseJson } from "../reading.ts";
 import { refusal } from "../refusals.ts";
 import type { Sdk } from "./sdk.ts";
 
@@ -60,7 +62,7 @@ function fieldsOf(sdk: Sdk, { kind, schema }: ReviewRequest): { schema: JsonObje
     schema: single("json", { type: "string", title: "The answer as JSON", description: JSON.stringify(wanted) }),
     read({ json }) {
       try {
-        return answer(JSON.parse(String(json)));
+        return answer(parseJson(String(json)));
       } catch (error) {
         throw refusal("invalid_decision", `The answer is not JSON: ${(error as Error).message}`);
       }

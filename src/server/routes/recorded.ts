@@ -42,7 +42,8 @@ const fork = route({
   async handle(call) {
     const { service, body } = call;
     const row = await runForOperator(call);
-    const options = { ...service.call, scope: row.scope, turn: body.turn, message: body.message, id: body.id };
+    const { turn, message, id } = body;
+    const options = { ...service.call, budget: service.options.budget, scope: row.scope, turn, message, id };
     return advance(call, body.respond, () =>
       launchFork(service.host, service.agent(body.agent ?? row.agent), row.id, options),
     );

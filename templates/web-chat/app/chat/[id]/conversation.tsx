@@ -29,6 +29,8 @@ export function Conversation({ id, stored, onAnswer }: { id: string; stored: Sto
   });
   const { messages, status, error, setMessages } = chat;
   const isBusy = status === "submitted" || status === "streaming";
+  // An answer that came late, after staff had decided, follows no message of the customer.
+  const canRegenerate = messages.slice(-2).some(({ role }) => role === "user");
 
   // Staff may decide hours later, so no stream stays open for that. The chat is loaded again until nothing waits.
   // That also puts right what an edit that was refused has left on the page.
@@ -94,7 +96,7 @@ export function Conversation({ id, stored, onAnswer }: { id: string; stored: Sto
         <button type="button" disabled={!isBusy} onClick={() => Promise.all([chat.stop(), stopAnswer(id)])}>
           Stop
         </button>
-        <button type="button" disabled={isBusy || messages.length === 0} onClick={() => chat.regenerate()}>
+        <button type="button" disabled={isBusy || !canRegenerate} onClick={() => chat.regenerate()}>
           Regenerate
         </button>
       </form>
