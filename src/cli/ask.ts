@@ -8,6 +8,7 @@ import { asText, isObject } from "../core/json.ts";
 import { DECISIONS, type Decision, type ReviewRequest } from "../core/review.ts";
 import type { Keyboard } from "./keyboard.ts";
 import { screen } from "./output/screen.ts";
+import { typedJson } from "./typed-json.ts";
 
 export function currentUser(): string | undefined {
   try {
@@ -53,7 +54,7 @@ function isPlainText(schema: JsonSchema): boolean {
 /** Typed text is the answer as it stands if the request takes that, and is otherwise read as JSON. */
 export async function answerFrom(request: ReviewRequest, text: string): Promise<Decision> {
   const asText: Decision = { decision: "answer", value: text };
-  const value = parsed(text);
+  const value = typedJson(text);
   const takesText = request.schema ? !(await problemWithDecision(request, asText)) : typeof value !== "object";
   return takesText || value === undefined ? asText : { decision: "answer", value };
 }
@@ -86,17 +87,9 @@ async function askDecision(keyboard: Keyboard, { kind }: ReviewRequest): Promise
     if (decision === "happened") return { decision, result: await more("What was its result? (optional): ") };
     if (decision === "retry") return { decision };
     if (decision === "edit") {
-      const args = parsed(await more("The new arguments, as JSON: "));
+      const args = typedJson(await more("The new arguments, as JSON: "));
       if (isObject(args)) return { decision, args };
       screen.line("That is not a JSON object.", "red");
     }
-  }
-}
-
-function parsed(text = ""): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

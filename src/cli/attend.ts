@@ -12,7 +12,7 @@ import { type AgentFlags, runOptionsOf } from "./flags.ts";
 import { isAttended, Keyboard } from "./keyboard.ts";
 import type { Loaded } from "./loaded.ts";
 import { narrate } from "./output/narrate.ts";
-import { conclude, storedRowOf } from "./output/results.ts";
+import { storedRowOf } from "./output/results.ts";
 
 /** A run to start, or a stored one. */
 export type AttendedRun = { input: unknown; options: RunOptions } | { id: string };
@@ -39,8 +39,8 @@ export async function attend(
   return result;
 }
 
-/** Attends a run, writes its row to `output`, and says how it ended. */
-export async function attendAndReport(
+/** Attends a run, and writes its row to `output`. */
+export async function attendAndWrite(
   app: Runtime,
   loaded: Loaded,
   run: AttendedRun,
@@ -50,6 +50,5 @@ export async function attendAndReport(
   const open = flags.ask && isAttended() ? (): Keyboard => (keyboard ??= new Keyboard(interrupted)) : undefined;
   const result = await attend(app, loaded, run, runOptionsOf(flags), open).finally(() => keyboard?.close());
   await output.write(await storedRowOf(app, result, flags.scope));
-  conclude(result, loaded, flags);
   return result;
 }

@@ -10,30 +10,35 @@ import { tool } from "../tools/tool.ts";
 export interface Finding {
   check: string;
   status: "passed" | "failed" | "skipped";
+  /** What the model is asked. */
+  question: string;
   detail: string;
   ms: number;
   tokens: number;
 }
 
-/** A run, and what it shows: a `problem`, or else what is worth knowing. */
-type Check = () => Promise<{ result: Result; problem?: string | false; note: string }>;
+interface Check {
+  question: string;
+  /** A run, and what it shows: a `problem`, or else what is worth knowing. */
+  run(question: string): Promise<{ result: Result; problem?: string | false; note: string }>;
+}
 
 export async function* diagnose(app: Runtime, model: ModelOption): AsyncGenerator<Finding> {
   let isReachable = true;
-  for (const [check, run] of Object.entries(checksOf(app, model))) {
+  for (const [check, { question, run }] of Object.entries(checksOf(app, model))) {
     if (!isReachable) {
-      yield { check, status: "skipped", detail: "The model did not answer.", ms: 0, tokens: 0 };
+      yield { check, status: "skipped", question, detail: "The model did not answer.", ms: 0, tokens: 0 };
       continue;
     }
     const startedAt = Date.now();
-    const { result, problem, note } = await run();
+    const { result, problem, note } = await run(question);
     const { reason } = result;
     const hint =
       reason?.detail?.status === 404 ? " Check the model's name, and the address, which commonly ends in /v1." : "";
     const failure = reason ? `${reason.code}: ${reason.message}${hint}` : problem;
     isReachable = check !== "answer" || result.usage.totalTokens > 0;
     const cost = { ms: Date.now() - startedAt, tokens: result.usage.totalTokens };
-    yield { check, status: failure ? "failed" : "passed", detail: failure || note, ...cost };
+    yield { check, status: failure ? "failed" : "passed", question, detail: failure || note, ...cost };
   }
 }
 
@@ -56,38 +61,58 @@ function checksOf(app: Runtime, model: ModelOption): Record<string, Check> {
     `${toolCalls.length > 0 ? "The answer lacks the tool's result" : "No tool was called"}: ${clip(JSON.stringify(output) ?? "", 200)}`;
 
   return {
-    async answer() {
-      const result = await app.run(plain, "Reply with one word: ready.");
-      return {
-        result,
-        note: result.usage.estimated ? "It answers, but counts no tokens." : "It answers, and counts its tokens.",
-      };
+    answer: {
+      question: "Reply with one word: ready.",
+      async run(question) {
+        const result = await app.run(plain, question);
+        return {
+          result,
+          note: result.usage.estimated ? "It answers, but counts no tokens." : "It answers, and counts its tokens.",
+        };
+      },
     },
-    async call() {
-      const result = await app.run(clerk, "Which room is Ada in?", { thread: "doctor" });
-      const note = `It calls a tool and reads the result, under the protocol "${result.trace.at(-1)?.protocol}".`;
-      return { result, problem: lacks(result, "ada"), note };
+    call: {
+      question: "Which room is Ada in?",
+      async run(question) {
+        const result = await app.run(clerk, question, { thread: "doctor" });
+        const note = `It calls a tool and reads the result, under the protocol "${result.trace.at(-1)?.protocol}".`;
+        return { result, problem: lacks(result, "ada"), note };
+      },
     },
-    async "second turn"() {
-      const result = await app.run(clerk, "And which room is Bo in?", { thread: "doctor" });
-      return { result, problem: lacks(result, "bo"), note: "It takes its own calls and reasoning back, and goes on." };
+    "second turn": {
+      question: "And which room is Bo in?",
+      async run(question) {
+        const result = await app.run(clerk, question, { thread: "doctor" });
+        return {
+          result,
+          problem: lacks(result, "bo"),
+          note: "It takes its own calls and reasoning back, and goes on.",
+        };
+      },
     },
-    async "typed answer"() {
-      const result = await app.run(typed, "Which room is Ada in?");
-      return {
-        result,
-        problem: lacks(result, "ada"),
-        note: `It fits the schema, after ${counted(result.trace.length, "turn")}.`,
-      };
+    "typed answer": {
+      question: "Which room is Ada in?",
+      async run(question) {
+        const result = await app.run(typed, question);
+        return {
+          result,
+          problem: lacks(result, "ada"),
+          note: `It fits the schema, after ${counted(result.trace.length, "turn")}.`,
+        };
+      },
     },
-    async stream() {
-      let [pieces, result] = [0, undefined as Result | undefined];
-      for await (const event of app.stream(plain, "Count from one to twelve, in words.")) {
-        if (event.type === "TEXT_DELTA") pieces++;
-        if (event.type === "RUN_FINISHED") result = event.result;
-      }
-      const problem = pieces < 2 && "The reply came in one piece. Runs work, but nothing shows until a reply is whole.";
-      return { result: result as Result, problem, note: `The reply came in ${counted(pieces, "piece")}.` };
+    stream: {
+      question: "Count from one to twelve, in words.",
+      async run(question) {
+        let [pieces, result] = [0, undefined as Result | undefined];
+        for await (const event of app.stream(plain, question)) {
+          if (event.type === "TEXT_DELTA") pieces++;
+          if (event.type === "RUN_FINISHED") result = event.result;
+        }
+        const problem =
+          pieces < 2 && "The reply came in one piece. Runs work, but nothing shows until a reply is whole.";
+        return { result: result as Result, problem, note: `The reply came in ${counted(pieces, "piece")}.` };
+      },
     },
   };
 }

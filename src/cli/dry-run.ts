@@ -9,21 +9,20 @@ import type { RunOptions } from "../runtime/run-options.ts";
 import type { Loaded } from "./loaded.ts";
 import { print, screen } from "./output/screen.ts";
 
-/** Prints the first request that an input leads to. The real loop makes it, for a model that only takes note. */
+/** Prints the first request that an input leads to. The real loop makes it, and no model gets it. */
 export async function dryRun({ agent, options }: Loaded, input: unknown, given: RunOptions): Promise<void> {
   if (definitionOf(agent).program !== "react")
     throw invalidOption("--dry-run is for ReAct agents, whose first step is a prompt.");
   let seen: ModelRequest | undefined;
-  const model: Model = {
-    name: "dry run",
-    generate(request) {
-      seen = request;
-      throw new TreadleError("bad_request", "This is a dry run.");
-    },
+  const stop = (request: ModelRequest): never => {
+    seen ??= request;
+    throw new TreadleError("bad_request", "This is a dry run.");
   };
+  const model: Model = { name: "dry run", generate: stop };
   const prices = { [model.name]: { input: 0, output: 0 } };
   const secrets = options.secrets ?? ((name: string) => process.env[name] || "(not set)");
-  const app = runtime({ ...options, store: undefined, cluster: undefined, secrets, prices });
+  // As the outermost middleware it also stops a request to a model that `prepareStep` or another middleware chooses.
+  const app = runtime({ ...options, store: undefined, cluster: undefined, secrets, prices, middleware: [stop] });
   const result = await app.run(agent, input, { ...given, model }).finally(() => app.close());
   if (!seen) throw new TreadleError("bad_input", result.reason?.message ?? "The run made no request.");
   if (seen.system) print(`[system]\n${seen.system}\n`);

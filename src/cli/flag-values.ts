@@ -2,6 +2,7 @@ import { InvalidArgumentError } from "commander";
 import { isObject } from "../core/json.ts";
 import type { Context } from "../core/tool.ts";
 import type { Budget } from "../core/usage.ts";
+import { typedJson } from "./typed-json.ts";
 
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
@@ -16,16 +17,8 @@ export function decimal(text: string): number {
   return Number(text);
 }
 
-function json(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new InvalidArgumentError("It must be JSON.");
-  }
-}
-
 export function jsonObject(text: string): Context {
-  const value = json(text);
+  const value = typedJson(text);
   if (!isObject(value)) throw new InvalidArgumentError("It must be a JSON object.");
   return value;
 }

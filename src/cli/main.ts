@@ -4,6 +4,7 @@ import { loadEnvFile } from "../agents/secrets.ts";
 import { codeOf, isTreadleError, messageOf } from "../core/errors.ts";
 import { packageVersion } from "../core/package.ts";
 import { oneLine } from "../platform/terminal.ts";
+import { unwritable } from "../records/destination.ts";
 import { flushTelemetry } from "../telemetry/index.ts";
 import { containRejections } from "../tools/pipeline/stray-rejections.ts";
 import { registerCancel } from "./commands/cancel.ts";
@@ -71,14 +72,18 @@ registerDoctor(program);
 registerInit(program);
 registerGenerate(program);
 
-// A reader that has had enough, such as `head`, is no error.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+let printError: unknown;
+process.stdout.on("error", (error) => {
+  printError ??= error;
+});
+process.stderr.on("error", () => {});
 
 containRejections();
 
 try {
   loadEnvFile(".env");
   await program.parseAsync();
+  await checkPrinted();
 } catch (error) {
   process.exitCode = exitCodeFor(error);
   if (!(error instanceof CommanderError) && codeOf(error) !== "output_closed") {
@@ -92,10 +97,21 @@ if (!(await flushTelemetry()))
   screen.line("Some spans or metrics could not be exported. Check that the collector can be reached.", "yellow");
 
 // The agent's module may have left a pool or a timer open, which must not keep a finished command alive.
-await Promise.all(
-  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
-);
+await Promise.all([process.stdout, process.stderr].map(flushed));
 process.exit();
+
+function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
+  return new Promise((done) => stream.write("", done));
+}
+
+/** Throws if standard output has lost something, as on a full disk. A reader that has had enough, such as `head`, is no error. */
+async function checkPrinted(): Promise<void> {
+  await flushed(process.stdout);
+  // A stream emits its error after it has called back.
+  await new Promise(setImmediate);
+  const failure = printError === undefined ? undefined : unwritable("Standard output", printError);
+  if (failure?.code === "output_failed") throw failure;
+}
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.completed : EXIT.usage;

@@ -26,8 +26,7 @@ export function isInMemory(flags: StoreFlags): boolean {
 function storeOf(flags: StoreFlags): Store {
   const path = storePath(flags);
   if (isPostgresUrl(path)) return postgres(path, { onNotice: screen.notice });
-  if (/^\S+:\/\//.test(path))
-    throw invalidOption('--store takes the path of a SQLite file, a postgres:// URL, or "memory".');
+  if (isUrl(path)) throw invalidOption('--store takes the path of a SQLite file, a postgres:// URL, or "memory".');
   if (isAgentFile(path))
     throw invalidOption(`${path} is no store. This command uses its own agent's store if you leave --store out.`);
   return isInMemory(flags) ? memory() : sqlite(path);
@@ -60,7 +59,22 @@ async function using<T>(options: RuntimeOptions, use: (app: Runtime) => Promise<
   }
 }
 
-/** For commands that only look at what is stored, and so must not create a store by a slip of the hand. */
+/** As `withRuntime`, for commands that work on stored runs. A new, empty store would pass for one with nothing to report. */
+export function withRuntimeOnExistingStore<T>(
+  flags: StoreFlags,
+  options: RuntimeOptions,
+  use: (app: Runtime) => Promise<T>,
+): Promise<T> {
+  const path = storePath(flags);
+  if (!usesOwnStore(flags, options) && !mayExist(path))
+    throw new TreadleError("bad_input", `There is no store at ${path}.`);
+  return withRuntime(flags, options, use);
+}
+
+const isUrl = (path: string): boolean => /^\S+:\/\//.test(path);
+const mayExist = (path: string): boolean => isUrl(path) || existsSync(path);
+
+/** For commands that take no agent. A mistyped path must not create a store. */
 export async function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime) => Promise<T>): Promise<T> {
   const path = storePath(flags);
   if (isAgentFile(path)) {
@@ -68,7 +82,7 @@ export async function withExistingStore<T>(flags: StoreFlags, use: (app: Runtime
     if (!store) throw invalidOption(`${path} sets no store in its runtimeOptions. Leave --store out.`);
     return using({ store, cluster: flags.restate || cluster }, use);
   }
-  if (existsSync(path) || /^\S+:\/\//.test(path)) return withRuntime(flags, {}, use);
+  if (mayExist(path)) return withRuntime(flags, {}, use);
   if (path !== DEFAULT_STORE) throw new TreadleError("bad_input", `There is no store at ${path}.`);
   const advice = `There is no store at ${path}. If the runs are elsewhere, give --store their store or their agent's module.`;
   const found = await using({}, use).catch((cause) => {

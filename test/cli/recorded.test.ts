@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { folderWith } from "../support/folders.ts";
 import { cli } from "../support/processes.ts";
@@ -38,4 +38,10 @@ test("a job is replayed, checked, forked and exported, with exit codes for CI", 
     expect.stringContaining("Read it before"),
     1,
   ]);
+});
+
+test("a check of a store that is not there fails, and creates none", async () => {
+  const cwd = folderWith({ "new.mjs": agent("pay", 1) });
+  const { code, stderr } = await cli(["check", "new.mjs", "--store", "prod.db"], { cwd });
+  expect([code, stderr, readdirSync(cwd)]).toEqual([2, expect.stringContaining("no store at prod.db"), ["new.mjs"]]);
 });

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { gate } from "../support/agents.ts";
 import { type ChatReply, chatServer } from "../support/chat-server.ts";
 import { folderWith } from "../support/folders.ts";
-import { cli, ROOT, startCli, until } from "../support/processes.ts";
+import { CLI, cli, ROOT, startCli, until } from "../support/processes.ts";
 
 const AGENT = `
   import { appendFileSync, existsSync } from "node:fs";
@@ -306,6 +307,33 @@ test("--steps shows each record's steps, and then the results as a table", async
   const { stdout, stderr } = await cli(["run", "agent.ts", "in.csv", "--steps", "--concurrency", "1"], { cwd });
   expect(stderr).toContain('first\nLooking.\n→ look {}\n← 7\n{"n":7}\n');
   expect(stderr).toContain("The model gave up: Too dark.");
-  expect(stdout).toMatch(/^text +n +status\nfirst +7 +completed\nsecond\S* +no_answer\n$/);
+  const [, id] = /^text +n +status +run\nfirst +7 +completed +(\S+)\nsecond\S* +no_answer +\S+\n$/.exec(stdout) ?? [];
+  expect((await cli(["show", id!], { cwd })).stdout).toContain("Looking.");
   expect(stdout + stderr).not.toContain("\u001b");
+});
+
+test("--dry-run shows the attached files, and calls no model, not even one that prepareStep chooses", async () => {
+  const cwd = folderWith({
+    "scan.pdf": "%PDF-1.4",
+    "agent.mjs": `
+      import { writeFileSync } from "node:fs";
+      import { reactAgent } from "treadle";
+      import { scriptedModel } from "treadle/testing";
+      const model = scriptedModel(() => writeFileSync("called", "") ?? "Hi.");
+      export default reactAgent({ model, prepareStep: () => ({ model }) });`,
+  });
+  const { stdout } = await cli(["run", "agent.mjs", "--input", "Read it.", "--file", "scan.pdf", "--dry-run"], { cwd });
+  expect(existsSync(`${cwd}/called`)).toBe(false);
+  expect(stdout).toContain("[user]\nRead it.\n(file scan.pdf, application/pdf)");
+});
+
+test("a command fails if what it prints cannot be written", () => {
+  const readOnly = openSync(`${folderWith({ out: "" })}/out`, "r");
+  const args = [CLI, "init", "tools-user"];
+  const { status, stderr } = spawnSync(process.execPath, args, {
+    cwd: folderWith(),
+    stdio: ["ignore", readOnly, "pipe"],
+  });
+  closeSync(readOnly);
+  expect([status, String(stderr)]).toEqual([1, expect.stringContaining("Standard output")]);
 });

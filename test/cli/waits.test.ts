@@ -39,3 +39,14 @@ test("a chat asks in place, and again if the answer does not fit", async () => {
   expect(stderr).toMatch(/How many\?.*does not fit/s);
   expect(stdout + stderr).toContain("27");
 });
+
+test("a whole number that is too long to hold is never rounded", async () => {
+  const cwd = folderWith({ "agent.mjs": AGENT });
+  const long = "12345678901234567891";
+  const [{ input, reviews }] = (await cli(["run", "agent.mjs", "--input", `{"order": ${long}}`], { cwd })).rows;
+  expect(input).toEqual({ order: long });
+  expect(await cli(["answer", reviews[0].id, long], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("schema"),
+  });
+});

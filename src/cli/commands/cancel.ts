@@ -5,7 +5,7 @@ import { EXIT } from "../exit.ts";
 import { type AgentFlags, callOf, withCallFlags, withClusterFlag, withExistingStoreFlags } from "../flags.ts";
 import { isAgentFile, loadAgent } from "../load.ts";
 import { print } from "../output/screen.ts";
-import { withExistingStore, withRuntime } from "../store.ts";
+import { withExistingStore, withRuntimeOnExistingStore } from "../store.ts";
 
 type Flags = AgentFlags & { reason?: string; job?: string };
 
@@ -35,7 +35,7 @@ async function cancelJob([path = "", ...more]: string[], job: string, flags: Fla
   if (more.length > 0 || !isAgentFile(path))
     throw invalidOption("With --job, give the agent's module and no ids: treadle cancel AGENT --job NAME.");
   const { agent, options } = await loadAgent(path);
-  const count = await withRuntime(flags, options, (app) =>
+  const count = await withRuntimeOnExistingStore(flags, options, (app) =>
     app.cancelJob(agent, job, { ...callOf(flags), scope: flags.scope }),
   );
   print(`Cancelled ${counted(count, "run")}.`);

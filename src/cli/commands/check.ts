@@ -7,7 +7,7 @@ import { EXIT } from "../exit.ts";
 import { type AgentFlags, callOf, withCallFlags, withStoreFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { print, printJson, screen } from "../output/screen.ts";
-import { withRuntime } from "../store.ts";
+import { withRuntimeOnExistingStore } from "../store.ts";
 
 export function registerCheck(program: Command): void {
   const command = program
@@ -19,7 +19,7 @@ export function registerCheck(program: Command): void {
     .option("--json", "print each finding as a line of JSON");
   withCallFlags(withStoreFlags(command)).action(async (path: string, flags: AgentFlags & { json?: boolean }) => {
     const { agent, options } = await loadAgent(path);
-    process.exitCode = await withRuntime(flags, { ...options, agents: undefined }, async (app) => {
+    process.exitCode = await withRuntimeOnExistingStore(flags, { ...options, agents: undefined }, async (app) => {
       const findings = await app.check(agent, { ...callOf(flags), scope: flags.scope });
       for (const finding of findings) {
         const { runId, scope, code, message } = finding;

@@ -22,11 +22,15 @@ export function registerDoctor(program: Command): void {
       let tokens = 0;
       try {
         for await (const finding of diagnose(app, callOf(flags).model as ModelOption)) {
-          const { check, status, detail, ms } = finding;
+          const { check, status, question, detail, ms } = finding;
+          const asked = status === "failed" ? `Asked "${question}" ` : "";
           tokens += finding.tokens;
           if (status !== "passed") process.exitCode = EXIT.incomplete;
           if (flags.json) printJson(finding);
-          else print(`${WORDS[status]}  ${check.padEnd(14)} ${oneLine(detail)}${ms > 0 ? ` (${duration(ms)})` : ""}`);
+          else
+            print(
+              `${WORDS[status]}  ${check.padEnd(14)} ${asked}${oneLine(detail)}${ms > 0 ? ` (${duration(ms)})` : ""}`,
+            );
         }
       } finally {
         await app.close();

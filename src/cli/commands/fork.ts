@@ -2,13 +2,13 @@ import type { Command } from "commander";
 import { definitionOf } from "../../agents/definition.ts";
 import { hostOf } from "../../api/runtime.ts";
 import { launchFork } from "../../runtime/recorded/fork.ts";
-import { attendAndReport } from "../attend.ts";
+import { attendAndWrite } from "../attend.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "../exit.ts";
 import { wholeNumber } from "../flag-values.ts";
 import { type AgentFlags, runOptionsOf, withAgentFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
-import { outputFor } from "../output/results.ts";
-import { withRuntime } from "../store.ts";
+import { conclude, outputFor } from "../output/results.ts";
+import { withRuntimeOnExistingStore } from "../store.ts";
 
 type Flags = AgentFlags & { turn?: number; message?: string; id?: string };
 
@@ -24,13 +24,14 @@ export function registerFork(program: Command): void {
   withAgentFlags(command).action(async (path: string, runId: string, flags: Flags) => {
     const loaded = await loadAgent(path);
     const output = await outputFor(definitionOf(loaded.agent), flags, []);
-    process.exitCode = await withRuntime(flags, loaded.options, async (app) => {
+    process.exitCode = await withRuntimeOnExistingStore(flags, loaded.options, async (app) => {
       const interrupted = onInterrupt(app);
       const options = { ...runOptionsOf(flags), turn: flags.turn, message: flags.message || undefined, id: flags.id };
       const { row } = await launchFork(hostOf(app), loaded.agent, runId, options);
-      const { status } = await attendAndReport(app, loaded, { id: row.id }, { flags, output, interrupted });
+      const result = await attendAndWrite(app, loaded, { id: row.id }, { flags, output, interrupted });
       await output.close();
-      return interrupted.aborted ? EXIT.interrupted : exitCodeOf([status]);
+      conclude(result, loaded, flags);
+      return interrupted.aborted ? EXIT.interrupted : exitCodeOf([result.status]);
     });
   });
 }

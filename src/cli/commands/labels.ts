@@ -4,7 +4,7 @@ import { reviewedRecords } from "../../evaluation/reviewed.ts";
 import { type StoreFlags, withStoreFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { printJson, screen } from "../output/screen.ts";
-import { withRuntime } from "../store.ts";
+import { withRuntimeOnExistingStore } from "../store.ts";
 
 export function registerLabels(program: Command): void {
   const command = program
@@ -19,7 +19,7 @@ export function registerLabels(program: Command): void {
       const { store: _, ...filter } = flags;
       const { agent, options } = await loadAgent(path);
       let count = 0;
-      await withRuntime(flags, { store: options.store }, async (runtime) => {
+      await withRuntimeOnExistingStore(flags, { store: options.store }, async (runtime) => {
         for await (const record of reviewedRecords(agent, { ...filter, runtime })) {
           printJson(record);
           count++;

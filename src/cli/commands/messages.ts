@@ -4,13 +4,13 @@ import type { Command } from "commander";
 import type { Runtime } from "../../api/agent.ts";
 import { hostOf } from "../../api/runtime.ts";
 import { isParked } from "../../core/store.ts";
-import { quoteLongIntegers } from "../../replies/numbers.ts";
 import { EXIT } from "../exit.ts";
 import type { StoreFlags } from "../flags.ts";
 import { withClusterFlag, withExistingStoreFlags } from "../flags.ts";
 import { print, screen } from "../output/screen.ts";
 import { sayHowToGoOn } from "../output/suggestions.ts";
 import { withExistingStore } from "../store.ts";
+import { typedJson } from "../typed-json.ts";
 
 export function registerMessages(program: Command): void {
   const toRun = (name: string, description: string): Command =>
@@ -51,9 +51,6 @@ function tell(runId: string, flags: StoreFlags, send: (app: Runtime) => Promise<
 }
 
 function valueOfText(text: string | undefined): unknown {
-  try {
-    return text === undefined ? undefined : JSON.parse(quoteLongIntegers(text));
-  } catch {
-    return text;
-  }
+  const value = typedJson(text);
+  return value === undefined ? text : value;
 }

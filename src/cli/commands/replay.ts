@@ -8,7 +8,7 @@ import { wholeNumber } from "../flag-values.ts";
 import { type AgentFlags, callOf, withCallFlags, withStoreFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { print, printJson, screen } from "../output/screen.ts";
-import { withRuntime } from "../store.ts";
+import { withRuntimeOnExistingStore } from "../store.ts";
 
 type Flags = AgentFlags & {
   job?: string;
@@ -36,7 +36,7 @@ export function registerReplay(program: Command): void {
     if (ids.length > 0 === (job !== undefined)) throw invalidOption("Give either the ids of runs, or --job.");
     const { agent, options: ofModule } = await loadAgent(path);
     const options = { ...callOf(flags), scope, liveReads };
-    process.exitCode = await withRuntime(flags, ofModule, async (app) => {
+    process.exitCode = await withRuntimeOnExistingStore(flags, ofModule, async (app) => {
       const interrupted = onInterrupt(app);
       const tally = new ReplayTally(flags);
       try {

@@ -4,11 +4,11 @@ import { hostOf } from "../../api/runtime.ts";
 import type { Status } from "../../core/result.ts";
 import { eachRun } from "../../core/store.ts";
 import { isScored } from "../../runtime/evaluation-jobs.ts";
-import { attendAndReport } from "../attend.ts";
+import { attendAndWrite } from "../attend.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "../exit.ts";
 import { type AgentFlags, withAgentFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
-import { outputFor } from "../output/results.ts";
+import { conclude, outputFor } from "../output/results.ts";
 import { screen } from "../output/screen.ts";
 import { withRuntime } from "../store.ts";
 
@@ -30,7 +30,8 @@ export function registerResume(program: Command): void {
       for await (const row of named.length > 0 ? named : eachRun(host.storage, unended)) {
         if (interrupted.aborted) break;
         if (named.length === 0 && (await isScored(host.storage, row))) continue;
-        const result = await attendAndReport(app, loaded, { id: row.id }, { flags, output, interrupted });
+        const result = await attendAndWrite(app, loaded, { id: row.id }, { flags, output, interrupted });
+        conclude(result, loaded, flags);
         statuses.add(result.status);
         // An outage would meet every other run too.
         if (result.status === "failed" && result.resumable && result.reason.code !== "budget_exceeded") break;

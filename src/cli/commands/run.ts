@@ -5,7 +5,7 @@ import { messageOf } from "../../core/errors.ts";
 import { invalidOption } from "../../core/options.ts";
 import { readInputFile } from "../../prompts/input-file.ts";
 import type { FileInput } from "../../tools/returns.ts";
-import { attendAndReport } from "../attend.ts";
+import { attendAndWrite } from "../attend.ts";
 import { dryRun } from "../dry-run.ts";
 import { EXIT, exitCodeOf, onInterrupt } from "../exit.ts";
 import { budget, jsonObject, wholeNumber } from "../flag-values.ts";
@@ -17,7 +17,7 @@ import { redoSelection } from "../job/redo.ts";
 import { runJob } from "../job/run-job.ts";
 import { loadAgent } from "../load.ts";
 import type { Loaded } from "../loaded.ts";
-import { outputFor } from "../output/results.ts";
+import { conclude, outputFor } from "../output/results.ts";
 import { withRuntime } from "../store.ts";
 
 const ONLY_FOR_RECORDS = [
@@ -125,9 +125,10 @@ async function runOne(loaded: Loaded, text: string, flags: RunFlags): Promise<nu
   const output = await outputFor(definition, flags, [loaded.path]);
   return withRuntime(flags, loaded.options, async (app) => {
     const interrupted = onInterrupt(app);
-    const { status } = await attendAndReport(app, loaded, { input, options }, { flags, output, interrupted });
+    const result = await attendAndWrite(app, loaded, { input, options }, { flags, output, interrupted });
     await output.close();
-    return interrupted.aborted ? EXIT.interrupted : exitCodeOf([status]);
+    conclude(result, loaded, flags);
+    return interrupted.aborted ? EXIT.interrupted : exitCodeOf([result.status]);
   });
 }
 

@@ -1,4 +1,5 @@
 // What an agent takes, and how a text on its own is fitted to it.
+
 import { type Definition, fieldsToFill } from "../../agents/definition.ts";
 import type { Json } from "../../core/json.ts";
 import { fieldsOf, isStandard, jsonOf, markedFormOf } from "../../core/schema.ts";
@@ -9,6 +10,7 @@ import { type FieldTypes, fieldTypeOf, fieldTypesOf, isPreprocessed } from "../.
 import { badInput } from "../../records/record.ts";
 import { coerce } from "../../replies/coerce.ts";
 import { shapesOf } from "../../replies/shapes.ts";
+import { typedJson } from "../typed-json.ts";
 
 export function fieldNames(definition: Definition): string[] {
   const { required, optional, placeholders } = definition.fields();
@@ -71,11 +73,8 @@ export function inputOfText(definition: Definition, text: string, origin: Origin
   const schema = jsonOf(definition.input);
   const fields = fieldsToFill(definition);
   if (mayBeJson && text.trimStart().startsWith("{") && schema.type !== "string") {
-    try {
-      return JSON.parse(text);
-    } catch {
-      // It is a text that happens to start with a brace.
-    }
+    const value = typedJson(text);
+    if (value !== undefined) return value as Json;
   }
   if (fields.length > 1 && definition.input) {
     throw badInput(`The agent takes the fields ${listed(fields)}, so its input must be a JSON object of them.`);

@@ -4,6 +4,7 @@ import { definitionOf } from "../../agents/definition.ts";
 import type { ResolvedReact } from "../../agents/react-definition.ts";
 import { hasEnded } from "../../core/result.ts";
 import { update } from "../../core/update.ts";
+import { hasNoRun } from "../../jobs/record-run.ts";
 import { isRedisUrl } from "../../jobs/redis/address.ts";
 import { redisSource } from "../../jobs/redis/source.ts";
 import { closeRedos, type Redo } from "../../jobs/redo.ts";
@@ -17,8 +18,9 @@ import { Escalations } from "../output/escalations.ts";
 import { backUpOutput, dropBackupIfReplaced } from "../output/old-output.ts";
 import { outputFor, rowOf } from "../output/results.ts";
 import { screen } from "../output/screen.ts";
-import { showSteps, tableOutput } from "../output/steps.ts";
+import { ResultsTable, showSteps } from "../output/steps.ts";
 import { REDRAW_MS, Tally } from "../output/tally.ts";
+import { isInMemory } from "../store.ts";
 import { warnOfChangedInput, warnOfOrphans } from "./earlier-passes.ts";
 import { type Job, jobOptionsOf, jobRecords, openJobInputs, placeOf } from "./job.ts";
 
@@ -37,15 +39,9 @@ export async function pass(host: Host, job: Job, interrupted: AbortSignal, redo?
   const { records, formerInputOf } = inputs
     ? jobRecords(host, job, inputs, (record) => carried.add(record))
     : { records: redisSource<unknown>(source, { follow: flags.follow }), formerInputOf: undefined };
-  const output =
-    flags.steps && !flags.out && file
-      ? tableOutput()
-      : await outputFor(
-          definitionOf(loaded.agent),
-          flags,
-          source === "-" ? [loaded.path] : [loaded.path, source],
-          file,
-        );
+  const protect = source === "-" ? [loaded.path] : [loaded.path, source];
+  const table = flags.steps && !flags.out && file ? new ResultsTable() : undefined;
+  const output = table ? undefined : await outputFor(definitionOf(loaded.agent), flags, protect, file);
   if (file) await warnOfChangedInput(host, job);
   const unfinished = new Set<string>();
   const tally = new Tally();
@@ -70,7 +66,9 @@ export async function pass(host: Host, job: Job, interrupted: AbortSignal, redo?
       if (flags.steps) showSteps(row);
       escalations?.add(row);
       if (!hasEnded(row)) unfinished.add(row.id);
-      await output.write(carried.restore(rowOf(row)));
+      const outputRow = carried.restore(rowOf(row));
+      table?.add(outputRow, hasNoRun(row) || isInMemory(flags) ? undefined : row.id);
+      await output?.write(outputRow);
     }
     written ||= !interrupted.aborted;
     // The last records may have been read before a change, and run after it.
@@ -82,7 +80,8 @@ export async function pass(host: Host, job: Job, interrupted: AbortSignal, redo?
     clearInterval(redraw);
     clearTimeout(sizing);
     // A job that never began leaves an earlier output file as it was.
-    if (written) await output.close();
+    if (written) await output?.close();
+    if (written) table?.print();
   }
   tally.summarise(name);
   escalations?.summarise();

@@ -6,7 +6,7 @@ import { clip, counted } from "../../core/text.ts";
 import type { Row } from "../../jobs/schedule.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import type { OutputRow } from "../../records/write.ts";
-import { print, screen, table } from "./screen.ts";
+import { print, quoted, screen, table } from "./screen.ts";
 
 const LINE_LENGTH = 300;
 const CELL_LENGTH = 60;
@@ -38,32 +38,36 @@ function showCalls(calls: readonly TraceCall[], indent = ""): void {
   }
 }
 
-export function tableOutput(): { write(row: OutputRow): Promise<void>; close(): Promise<void> } {
-  const rows: { input: Cells; output: Cells; status: string }[] = [];
-  let leftOut = 0;
-  return {
-    async write({ input, output, status, reason }) {
-      if (rows.length === MAX_ROWS) leftOut++;
-      else
-        rows.push({
-          input: cellsOf(input, "input"),
-          output: cellsOf(output, "answer"),
-          status: reason?.code ?? status,
-        });
-    },
-    async close() {
-      const columns = (["input", "output"] as const).flatMap((side) =>
-        [...new Set(rows.flatMap((row) => Object.keys(row[side])))].map((name) => ({ side, name })),
-      );
-      const lines = rows.map((row) => [...columns.map(({ side, name }) => row[side][name] ?? ""), row.status]);
-      const shortened = [[...columns.map(({ name }) => name), "status"], ...lines].map((cells) =>
-        cells.map((cell) => clip(oneLine(cell), CELL_LENGTH)),
-      );
-      screen.line("");
-      print(table(shortened));
-      if (leftOut > 0) screen.line(`And ${counted(leftOut, "more row")}. The same command with --out writes them all.`);
-    },
-  };
+/** The results as a table, with each run's id for `treadle show` and `fork`. */
+export class ResultsTable {
+  readonly #rows: { input: Cells; output: Cells; status: string; id: string }[] = [];
+  #leftOut = 0;
+
+  /** `runId` is absent for a record that got no run, or whose run is not kept. */
+  add({ input, output, status, reason }: OutputRow, runId: string | undefined): void {
+    if (this.#rows.length === MAX_ROWS) this.#leftOut++;
+    else
+      this.#rows.push({
+        input: cellsOf(input, "input"),
+        output: cellsOf(output, "answer"),
+        status: reason?.code ?? status,
+        id: runId === undefined ? "" : oneLine(quoted(runId)),
+      });
+  }
+
+  print(): void {
+    const rows = this.#rows;
+    const columns = (["input", "output"] as const).flatMap((side) =>
+      [...new Set(rows.flatMap((row) => Object.keys(row[side])))].map((name) => ({ side, name })),
+    );
+    const short = (cell = ""): string => clip(oneLine(cell), CELL_LENGTH);
+    const header = [...columns.map(({ name }) => short(name)), "status", rows.some(({ id }) => id) ? "run" : ""];
+    const lines = rows.map((row) => [...columns.map(({ side, name }) => short(row[side][name])), row.status, row.id]);
+    screen.line("");
+    print(table([header, ...lines]));
+    if (this.#leftOut > 0)
+      screen.line(`And ${counted(this.#leftOut, "more row")}. The same command with --out writes them all.`);
+  }
 }
 
 type Cells = Record<string, string>;

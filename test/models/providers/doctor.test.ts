@@ -24,7 +24,7 @@ test("treadle doctor passes a model that answers, calls, goes on, fits a schema 
 test("it names what fails, and goes on to the rest", async () => {
   const { code, stdout, statuses } = await doctor(() => ["Room 12, I think."]);
   expect([code, statuses]).toEqual([1, ["ok", "FAILED", "FAILED", "FAILED", "ok"]]);
-  expect(stdout).toContain('No tool was called: "Room 12, I think."');
+  expect(stdout).toContain('Asked "Which room is Ada in?" No tool was called: "Room 12, I think."');
 });
 
 test("it stops at a model that cannot be reached", async () => {
