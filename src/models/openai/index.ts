@@ -2,12 +2,13 @@ import type { TreadleError } from "../../core/errors.ts";
 import type { Model, ModelReply, ModelRequest, OnDelta } from "../../core/model.ts";
 import { checkOptions, is, type Rules } from "../../core/options.ts";
 import { failure } from "../connection/failures.ts";
+import { UnusableReply } from "../connection/unusable-reply.ts";
 import { servedAt } from "../price-table.ts";
-import { watchTools } from "../wire/dropped-tools.ts";
 import { isHeaders, isHttpUrl, type ServerOptions, serverAt } from "../wire/http.ts";
 import { type Fallback, withFallbacks, withoutCacheBreakers } from "../wire/request-fallbacks.ts";
 import { namesOf } from "../wire/tool-names.ts";
 import { discoveryOf } from "./discovery.ts";
+import { watchTools } from "./dropped-tools.ts";
 import { readCompletion } from "./reply.ts";
 import { completionBody } from "./request.ts";
 
@@ -29,6 +30,8 @@ const RULES: Rules<OpenAICompatibleOptions> = {
   timeoutMs: is.positive,
   contextWindow: is.positiveCount,
 };
+
+const KEY_ADVICE = 'Give the key as "apiKey" or, with --base-url, in TREADLE_API_KEY.';
 
 const FALLBACKS: readonly Fallback[] = [
   "stream_options",
@@ -57,7 +60,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
   base.pathname = base.pathname.replace(/\/chat\/completions\/?$/, "");
   const isOpenAI = base.origin === "https://api.openai.com";
   const apiKey = options.apiKey ?? (isOpenAI ? process.env.OPENAI_API_KEY : undefined);
-  const server = serverAt(base, { ...options, apiKey });
+  const server = serverAt(base, { ...options, apiKey }, KEY_ADVICE);
   const url = server.url("/chat/completions");
   const sendWithFallbacks = withFallbacks(
     FALLBACKS,
@@ -69,14 +72,14 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
   async function complete(given: ModelRequest, onDelta?: OnDelta): Promise<ModelReply> {
     const request = given.preferCache && !(await discovery.traits()).grammar ? withoutCacheBreakers(given) : given;
     const offersTools = request.tools.length > 0 && request.toolChoice !== "none";
-    if (offersTools && watch.seen === false) throw toolsDropped(model);
+    if (offersTools && watch.modelSeesTools === false) throw toolsDropped(model);
     const response = await sendWithFallbacks(request, (fallbacks) =>
       server.send(url, completionBody(model, request, onDelta !== undefined, fallbacks), request.signal),
     );
     const completion = await readCompletion(response, namesOf(request.tools), onDelta);
     await discovery.learn(completion);
-    if (offersTools && watch.seen === undefined) await watch.observe(request, completion);
-    if (offersTools && watch.seen === false) throw toolsDropped(model);
+    if (offersTools && watch.modelSeesTools === undefined) await watch.observe(request, completion);
+    if (offersTools && watch.modelSeesTools === false) throw new UnusableReply(toolsDropped(model), completion.reply);
     return completion.reply;
   }
 
