@@ -3,11 +3,11 @@ import type { ModelOption } from "../../agents/model-option.ts";
 import { runtime } from "../../api/runtime.ts";
 import { counted } from "../../core/text.ts";
 import { oneLine } from "../../platform/terminal.ts";
+import { diagnose } from "../doctor-checks.ts";
 import { EXIT } from "../exit.ts";
 import { callOf } from "../flags.ts";
 import { withLocalModelFlags } from "../local-flags.ts";
 import { duration, print, printJson, screen } from "../output/screen.ts";
-import { diagnose } from "./doctor-checks.ts";
 
 const WORDS = { passed: "ok     ", failed: "FAILED ", skipped: "skipped" };
 
@@ -22,11 +22,15 @@ export function registerDoctor(program: Command): void {
       let tokens = 0;
       try {
         for await (const finding of diagnose(app, callOf(flags).model as ModelOption)) {
-          const { check, status, detail, ms } = finding;
+          const { check, status, question, detail, ms } = finding;
+          const asked = status === "failed" ? `Asked "${question}" ` : "";
           tokens += finding.tokens;
           if (status !== "passed") process.exitCode = EXIT.incomplete;
           if (flags.json) printJson(finding);
-          else print(`${WORDS[status]}  ${check.padEnd(14)} ${oneLine(detail)}${ms > 0 ? ` (${duration(ms)})` : ""}`);
+          else
+            print(
+              `${WORDS[status]}  ${check.padEnd(14)} ${asked}${oneLine(detail)}${ms > 0 ? ` (${duration(ms)})` : ""}`,
+            );
         }
       } finally {
         await app.close();
