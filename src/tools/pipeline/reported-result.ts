@@ -2,6 +2,7 @@
 import { asText, toJson } from "../../core/json.ts";
 import { type Checker, checkerOf, type Schema } from "../../core/schema.ts";
 import type { Tool } from "../../core/tool.ts";
+import { quoteLongIntegers } from "../../replies/numbers.ts";
 import { unpack } from "../returns.ts";
 import type { CallState } from "./calls.ts";
 import type { ContextChanges } from "./context.ts";
@@ -38,7 +39,7 @@ export async function recordReported(
 export function readingsOf(given: unknown): unknown[] {
   if (typeof given !== "string") return [given];
   try {
-    const parsed: unknown = JSON.parse(given);
+    const parsed: unknown = JSON.parse(quoteLongIntegers(given));
     return typeof parsed === "object" ? [parsed, given] : [given, parsed];
   } catch {
     return [given];

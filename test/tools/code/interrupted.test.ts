@@ -29,6 +29,7 @@ test.each([
   ['{"paid":true}', PAID, '[{"paid":true}]'],
   ['{"paid":true}', undefined, '[{"paid":true}]'],
   ["7", z.number(), "[7]"],
+  ['{"paid":true,"id":12345678901234567891}', undefined, '[{"paid":true,"id":"12345678901234567891"}]'],
   ["7", z.string(), '["7"]'],
 ])("the reported result %j reaches the script as its tool declares it", async (result, output, expected) =>
   expect(await toldAfter({ output }, { decision: "happened", result })).toBe(expected),
