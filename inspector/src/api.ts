@@ -51,13 +51,13 @@ export class ApiError extends Error {
   }
 
   /** Whether the server may have acted on the request all the same. */
-  get unanswered(): boolean {
+  get isUnanswered(): boolean {
     return this.status === 0 || this.status >= 500;
   }
 
   /** Whether asking again may help. After a 401, the person may sign in. */
-  get passing(): boolean {
-    return this.unanswered || this.status === 429 || this.status === 401;
+  get isTransient(): boolean {
+    return this.isUnanswered || this.status === 429 || this.status === 401;
   }
 }
 

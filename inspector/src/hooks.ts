@@ -10,7 +10,7 @@ export interface Loaded<T> {
 }
 
 /** A slow answer makes the wait before the next request this many times as long. */
-const BACK_OFF = 5;
+const SLOWDOWN = 5;
 
 /** Loads when `key` changes, and again every so often while the page is in view. After Back, the last data is there at once. */
 export function useLoaded<T>(
@@ -27,25 +27,25 @@ export function useLoaded<T>(
   useEffect(() => {
     let timer: number | undefined;
     let wanted = true;
-    const { kept } = currentVisit();
-    setState((last) => (last.key === key ? last : { key, data: kept.get(key) as T }));
+    const { cache } = currentVisit();
+    setState((last) => (last.key === key ? last : { key, data: cache.get(key) as T }));
     async function poll(): Promise<void> {
       const started = Date.now();
       let waitMs: number | undefined;
       try {
         const data = await latest.current.load();
-        kept.set(key, data);
+        cache.set(key, data);
         if (wanted) setState({ key, data });
         waitMs = latest.current.everyMs(data);
       } catch (thrown) {
         const error = asApiError(thrown);
         if (wanted)
-          setState((last) => ({ key, data: last.key === key && error.passing ? last.data : undefined, error }));
+          setState((last) => ({ key, data: last.key === key && error.isTransient ? last.data : undefined, error }));
         // What is not there yet may be started in a moment.
-        waitMs = error.passing || error.status === 404 ? 1500 : undefined;
+        waitMs = error.isTransient || error.status === 404 ? 1500 : undefined;
       }
       if (wanted && visible && waitMs !== undefined)
-        timer = window.setTimeout(poll, Math.max(waitMs, Math.min(30_000, (Date.now() - started) * BACK_OFF)));
+        timer = window.setTimeout(poll, Math.max(waitMs, Math.min(30_000, (Date.now() - started) * SLOWDOWN)));
     }
     poll();
     return () => {
@@ -57,14 +57,14 @@ export function useLoaded<T>(
   const reload = useCallback(() => setRound((last) => last + 1), []);
   return state.key === key
     ? { data: state.data, error: state.error, reload }
-    : { data: currentVisit().kept.get(key) as T | undefined, reload };
+    : { data: currentVisit().cache.get(key) as T | undefined, reload };
 }
 
 /** A value that is made once for each visit to a page, and is still there after Back. */
-export function useKept<T>(name: string, make: () => T): T {
-  const { kept } = useRef(currentVisit()).current;
-  if (!kept.has(name)) kept.set(name, make());
-  return kept.get(name) as T;
+export function useVisitValue<T>(name: string, make: () => T): T {
+  const { cache } = useRef(currentVisit()).current;
+  if (!cache.has(name)) cache.set(name, make());
+  return cache.get(name) as T;
 }
 
 /** Gives the same id for the same request until `done`, so that sending it again after a lost answer does it once. */

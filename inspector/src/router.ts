@@ -13,7 +13,7 @@ export interface Place {
 
 /** One entry of the tab's history, with what it takes to come back to it as it was left. */
 export interface Visit {
-  kept: Map<string, unknown>;
+  cache: Map<string, unknown>;
   left?: { scrollY: number; focusedLink: string | null | undefined };
 }
 
@@ -23,7 +23,7 @@ const visits = new Map<number, Visit>();
 
 export function currentVisit(): Visit {
   if (typeof history.state !== "number") history.replaceState(Math.random(), "");
-  const visit = visits.get(history.state) ?? { kept: new Map() };
+  const visit = visits.get(history.state) ?? { cache: new Map() };
   visits.set(history.state, visit);
   for (const key of visits.keys()) if (visits.size > VISITS_KEPT && key !== history.state) visits.delete(key);
   return visit;

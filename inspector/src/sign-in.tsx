@@ -3,22 +3,20 @@ import { useState } from "preact/hooks";
 import type { Viewer } from "../../src/server/inspector/shapes.ts";
 import { api, token } from "./api.ts";
 import { useAction } from "./hooks.ts";
+import { ActionForm } from "./ui/action-form.tsx";
 import { Empty, Problem } from "./ui/parts.tsx";
 
 export function SignIn({ refusal, onSignedIn }: { refusal?: string; onSignedIn(viewer: Viewer): void }): VNode {
   const [text, setText] = useState("");
   const action = useAction();
 
-  function submit(event: Event): void {
-    event.preventDefault();
-    action.run(async () => {
-      if (!/^[!-~]+$/.test(text.trim())) throw new Error("A token is made of ASCII characters, without spaces.");
-      token.set(text.trim());
-      const viewer = await api.viewer().catch((error) => {
-        throw error.status === 401 ? new Error("The server did not accept this token.") : error;
-      });
-      onSignedIn(viewer);
+  async function submit(): Promise<void> {
+    if (!/^[!-~]+$/.test(text.trim())) throw new Error("A token is made of ASCII characters, without spaces.");
+    token.set(text.trim());
+    const viewer = await api.viewer().catch((error) => {
+      throw error.status === 401 ? new Error("The server did not accept this token.") : error;
     });
+    onSignedIn(viewer);
   }
 
   return (
@@ -27,7 +25,7 @@ export function SignIn({ refusal, onSignedIn }: { refusal?: string; onSignedIn(v
         <p>
           For <code>treadle serve</code>, it is the value of <code>TREADLE_TOKEN</code>.
         </p>
-        <form class="form" onSubmit={submit}>
+        <ActionForm action={action} submit={submit}>
           <label>
             Token
             <input
@@ -41,7 +39,7 @@ export function SignIn({ refusal, onSignedIn }: { refusal?: string; onSignedIn(v
           <button type="submit" class="primary">
             Sign in
           </button>
-        </form>
+        </ActionForm>
       </Empty>
     </main>
   );

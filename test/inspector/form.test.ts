@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { blankOf, readDraft, Typed } from "../../inspector/src/form/draft.ts";
+import { blankOf, readDraft, TypedText } from "../../inspector/src/form/draft.ts";
 import { fieldsOf, fittedTo, hintsOf, shapeOf } from "../../inspector/src/form/schema.ts";
 
 const part = z.object({
@@ -37,10 +37,10 @@ test("a value whose schema is unknown still gets controls", () => {
 
 test("what was typed is never rounded or dropped, and each problem has its place", () => {
   const draft = { note: "", tags: ["gift"], part: { name: "Lamp" }, extra: 1 };
-  const withAmount = (text: string) => readDraft({ ...draft, amount: new Typed(text, "number") }, order);
+  const withAmount = (text: string) => readDraft({ ...draft, amount: new TypedText(text, "number") }, order);
   expect(withAmount(" 12.50 ")).toEqual({ value: { ...draft, amount: 12.5 }, issues: [] });
   for (const text of ["12,5", "0x10", "9007199254740993", "ten"])
     expect(withAmount(text).issues.map(([path]) => path)).toEqual([["amount"]]);
-  const { issues } = readDraft({ ...draft, tags: [undefined], either: new Typed("{", "json"), part: {} }, order);
+  const { issues } = readDraft({ ...draft, tags: [undefined], either: new TypedText("{", "json"), part: {} }, order);
   expect(issues.map(([path]) => path.join("."))).toEqual(["tags.0", "either", "part.name"]);
 });

@@ -5,11 +5,11 @@ import { fieldsOf, itemsOf, shapeOf } from "./schema.ts";
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
-export class Typed {
+export class TypedText {
   readonly text: string;
   readonly as: "number" | "json";
 
-  constructor(text: string, as: Typed["as"]) {
+  constructor(text: string, as: TypedText["as"]) {
     this.text = text;
     this.as = as;
   }
@@ -54,7 +54,7 @@ export function readDraft(draft: unknown, root: JsonSchema): { value: unknown; i
   const issues: Issue[] = [];
   function read(part: unknown, schema: JsonSchema, path: string[], required: boolean): unknown {
     if (part === undefined && required) issues.push([path, "This is needed"]);
-    if (part instanceof Typed) {
+    if (part instanceof TypedText) {
       try {
         return part.read();
       } catch (error) {

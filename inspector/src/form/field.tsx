@@ -4,7 +4,7 @@ import { isObject, type JsonSchema } from "../../../src/core/json.ts";
 import type { Issue } from "../../../src/core/schema.ts";
 import { Icon } from "../ui/icons.tsx";
 import { brief, oneLine } from "../ui/value.tsx";
-import { blankOf, emptyOf, Typed } from "./draft.ts";
+import { blankOf, emptyOf, TypedText } from "./draft.ts";
 import { fieldsOf, hintsOf, itemsOf, type Shape, shapeOf } from "./schema.ts";
 
 export interface FieldProps {
@@ -20,7 +20,7 @@ export interface FieldProps {
 
 /** A value that its control could not show, such as a text where a list belongs, is shown as JSON. */
 function kindFor({ kind, choices, nullable }: Shape, draft: unknown): Shape["kind"] {
-  if (draft instanceof Typed) return draft.as;
+  if (draft instanceof TypedText) return draft.as;
   if (draft === undefined || (draft === null && nullable)) return kind;
   const fits = {
     text: typeof draft === "string",
@@ -123,10 +123,10 @@ function Control({ shape, draft, onChange, about }: WithShape & { about: object 
   }
   const isBlank = draft === undefined || (draft === null && nullable);
   const written = kind === "text" ? (draft as string) : JSON.stringify(draft, null, 2);
-  const value = draft instanceof Typed ? draft.text : isBlank ? "" : written;
+  const value = draft instanceof TypedText ? draft.text : isBlank ? "" : written;
   const onInput = ({ currentTarget }: Event): void => {
     const text = (currentTarget as HTMLInputElement).value;
-    onChange(text === "" ? undefined : kind === "number" || kind === "json" ? new Typed(text, kind) : text);
+    onChange(text === "" ? undefined : kind === "number" || kind === "json" ? new TypedText(text, kind) : text);
   };
   if (kind === "number") return <input {...about} type="text" autocomplete="off" value={value} onInput={onInput} />;
   const style = kind === "json" ? "code" : undefined;

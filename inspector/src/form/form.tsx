@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { JsonSchema } from "../../../src/core/json.ts";
 import type { Check } from "../../../src/server/inspector/shapes.ts";
 import { Problem } from "../ui/parts.tsx";
-import { blankOf, readDraft, Typed } from "./draft.ts";
+import { blankOf, readDraft, TypedText } from "./draft.ts";
 import { Field } from "./field.tsx";
 
 export interface Form {
@@ -42,13 +42,13 @@ export function FormFields({ form, label }: { form: Form; label: string }): VNod
   const [wantsJson, setWantsJson] = useState(false);
   useEffect(() => box.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus(), [check]);
 
-  function change(): void {
+  function switchView(): void {
     const { value, issues } = readDraft(draft, schema);
     // Text that is not JSON has no fields to show, and would be lost.
     if (wantsJson && draft !== undefined && issues.length > 0) return void form.read();
     setWantsJson(!wantsJson);
     if (wantsJson) set(value === undefined ? blankOf(schema, schema) : value);
-    else set(value === undefined ? undefined : new Typed(JSON.stringify(value, null, 2), "json"));
+    else set(value === undefined ? undefined : new TypedText(JSON.stringify(value, null, 2), "json"));
   }
 
   const field = { label, schema: wantsJson ? {} : schema, root: schema, path: [], required: true, draft };
@@ -56,14 +56,9 @@ export function FormFields({ form, label }: { form: Form; label: string }): VNod
     <div ref={box} class="form schema">
       <Field {...field} issues={check.issues ?? []} onChange={set} />
       {!check.issues && <Problem of={check} />}
-      <button type="button" class="link" onClick={change}>
+      <button type="button" class="link" onClick={switchView}>
         {wantsJson ? "Use the form" : "Write JSON"}
       </button>
     </div>
   );
-}
-
-/** For a form's `onKeyDown`. Enter alone makes a new line. */
-export function submitOnCtrlEnter({ key, ctrlKey, metaKey, currentTarget }: KeyboardEvent): void {
-  if (key === "Enter" && (ctrlKey || metaKey)) (currentTarget as HTMLFormElement).requestSubmit();
 }

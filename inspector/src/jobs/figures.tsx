@@ -8,7 +8,7 @@ import { Bars, Meter } from "../ui/bars.tsx";
 import { Badge, Card, Stat } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 
-export const ORDER = Object.keys(STATUS_NAMES) as Status[];
+export const STATUSES = Object.keys(STATUS_NAMES) as Status[];
 
 const UNITS: Readonly<Record<number, string>> = { 1000: "second", 60000: "minute", 3600000: "hour", 86400000: "day" };
 
@@ -19,7 +19,7 @@ export function countOf({ statuses }: Totals, ...wanted: Status[]): number {
 export const unsuccessful = (totals: Totals): number => countOf(totals, "failed", "stopped", "cancelled");
 
 export function Progress({ totals, of }: { totals: Totals; of: number }): VNode {
-  const parts = ORDER.map((tone) => ({ tone, value: countOf(totals, tone) })).filter(({ value }) => value > 0);
+  const parts = STATUSES.map((tone) => ({ tone, value: countOf(totals, tone) })).filter(({ value }) => value > 0);
   const label = parts.map(({ tone, value }) => `${STATUS_NAMES[tone]}: ${number(value)}`).join(", ");
   return <Meter label={label} parts={parts} total={of} />;
 }
@@ -85,7 +85,7 @@ export function Charts({ history: { from, stepMs, points } }: { history: History
               { tone: "completed", value: completed },
               { tone: "failed", value: others },
             ],
-            says: `${timeOf(index)}: ${number(completed)} completed, ${number(others)} did not`,
+            description: `${timeOf(index)}: ${number(completed)} completed, ${number(others)} did not`,
           }))}
         />
       </Card>
@@ -102,7 +102,7 @@ export function Charts({ history: { from, stepMs, points } }: { history: History
               { tone: "soft", value: inputTokens },
               { tone: "model", value: outputTokens },
             ],
-            says: `${timeOf(index)}: ${number(inputTokens)} in, ${number(outputTokens)} out`,
+            description: `${timeOf(index)}: ${number(inputTokens)} in, ${number(outputTokens)} out`,
           }))}
         />
       </Card>

@@ -8,7 +8,7 @@ import { link } from "../router.ts";
 import { Await, Card, Choice, Empty, Heading, When } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 import { Charts, Failures, Progress, Stats, unsuccessful } from "./figures.tsx";
-import { counting, doneOf, JobBadge, pace, sizeOf } from "./state.tsx";
+import { counting, doneOf, JobBadge, pollMs, sizeOf } from "./status.tsx";
 
 const [FEW_JOBS, MANY_JOBS] = [10, 500];
 const PERIODS = [
@@ -19,7 +19,7 @@ const PERIODS = [
 
 export function JobsPage(): VNode {
   const [period, setPeriod] = useState<Period>("all");
-  const figures = useLoaded(`figures ${period}`, () => api.figures(period), pace);
+  const figures = useLoaded(`figures ${period}`, () => api.figures(period), pollMs);
   // The figures of the last period stay up until the next have come, so the page does not jump.
   const last = useRef(figures.data);
   last.current = figures.data ?? (figures.error ? undefined : last.current);
@@ -59,7 +59,7 @@ export function JobsPage(): VNode {
 
 function JobList(): VNode {
   const [limit, setLimit] = useState(FEW_JOBS);
-  const loaded = useLoaded(`jobs ${limit}`, () => api.jobs(limit), pace);
+  const loaded = useLoaded(`jobs ${limit}`, () => api.jobs(limit), pollMs);
   return (
     <Card title="Latest jobs" aside={loaded.data && counted(loaded.data.total, "job")}>
       <Await loaded={loaded}>

@@ -7,9 +7,9 @@ import { Icon } from "../ui/icons.tsx";
 import { Await, Card, Empty, Heading, Problem, When } from "../ui/parts.tsx";
 import { save } from "../ui/save.ts";
 import { oneLine } from "../ui/value.tsx";
-import { Charts, countOf, FailedCalls, Failures, ORDER, Progress, Stats } from "./figures.tsx";
+import { Charts, countOf, FailedCalls, Failures, Progress, STATUSES, Stats } from "./figures.tsx";
 import { Records, WorstRows } from "./records.tsx";
-import { counting, JobBadge, pace, sizeOf, stateText } from "./state.tsx";
+import { counting, JobBadge, pollMs, sizeOf, stateText } from "./status.tsx";
 
 const FORMATS = [
   ["csv", "CSV"],
@@ -17,7 +17,7 @@ const FORMATS = [
 ] as const;
 
 export function JobPage({ job: name, query }: { job: string; query: Query }): VNode {
-  const loaded = useLoaded(`job ${name}`, () => api.job(name), pace);
+  const loaded = useLoaded(`job ${name}`, () => api.job(name), pollMs);
   const download = useAction();
   const job = loaded.data;
   const about = job && (
@@ -57,7 +57,7 @@ export function JobPage({ job: name, query }: { job: string; query: Query }): VN
                 <p role="status">{oneLine(stateText(job))}</p>
                 <Progress totals={job} of={sizeOf(job)} />
                 <p class="legend">
-                  {ORDER.filter((status) => countOf(job, status) > 0).map((status) => (
+                  {STATUSES.filter((status) => countOf(job, status) > 0).map((status) => (
                     <a key={status} href={link("jobs", name, { status })}>
                       <i class={`tone-${status}`} />
                       {STATUS_NAMES[status]} <b>{number(countOf(job, status))}</b>

@@ -8,6 +8,7 @@ import { counted, number } from "../format.ts";
 import { useLoaded } from "../hooks.ts";
 import { go, link, type Query, search } from "../router.ts";
 import { SearchField, StatusFilter } from "../ui/filters.tsx";
+import { Pager } from "../ui/pager.tsx";
 import { Await, Badge, Card } from "../ui/parts.tsx";
 import { brief, oneLine } from "../ui/value.tsx";
 
@@ -47,22 +48,12 @@ export function Records({ job, query: { q, status, reason, cause, after } }: { j
               ) : (
                 <p class="none">No record matches.</p>
               )}
-              {(after || next) && (
-                <nav class="row apart" aria-label="More records">
-                  <span>
-                    {after && (
-                      <a class="button" href={link("jobs", job, filter)}>
-                        First
-                      </a>
-                    )}
-                  </span>
-                  {next && (
-                    <a class="button" href={link("jobs", job, { ...filter, after: next })}>
-                      Next
-                    </a>
-                  )}
-                </nav>
-              )}
+              <Pager
+                after={after}
+                next={next}
+                labels={["First", "Next"]}
+                linkTo={(after) => link("jobs", job, { ...filter, after })}
+              />
             </>
           )}
         </Await>

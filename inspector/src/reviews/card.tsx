@@ -29,7 +29,7 @@ export function ReviewCard({ tracked, inInbox, checkbox }: Props): VNode {
   const kind = kindOf(request);
   const isOpen = status.state === "open";
   // Only a viewer who may choose among scopes is shown another's request.
-  const home =
+  const otherScopePath =
     viewer?.scopes.length && request.scope !== scope ? location.pathname + search({ scope: request.scope }) : "";
 
   // A card never shrinks, so no other card's button slides under a finger that taps again.
@@ -67,8 +67,8 @@ export function ReviewCard({ tracked, inInbox, checkbox }: Props): VNode {
             {request.role && ` for ${oneLine(request.role)}`}
             {inInbox && (
               <>
-                {home && ` · ${oneLine(request.scope ?? "Default scope")}`} · {oneLine(agent)} ·{" "}
-                <a href={home + link("runs", runId)}>{oneLine(runId)}</a>
+                {otherScopePath && ` · ${oneLine(request.scope ?? "Default scope")}`} · {oneLine(agent)} ·{" "}
+                <a href={otherScopePath + link("runs", runId)}>{oneLine(runId)}</a>
               </>
             )}
             {" · "}

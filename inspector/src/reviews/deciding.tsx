@@ -2,10 +2,12 @@
 import type { VNode } from "preact";
 import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { api } from "../api.ts";
-import { FormFields, submitOnCtrlEnter, useForm } from "../form/form.tsx";
+import { FormFields, useForm } from "../form/form.tsx";
 import { fittedTo } from "../form/schema.ts";
 import { useAction } from "../hooks.ts";
 import { SharedContext } from "../shared.ts";
+import { submitOnCtrlEnter } from "../ui/action-form.tsx";
+import { TextArea } from "../ui/inputs.tsx";
 import { Notice, Problem } from "../ui/parts.tsx";
 import { kindOf, type Option } from "./kinds.ts";
 import { canDecide, decide, type Tracked } from "./requests.ts";
@@ -63,12 +65,7 @@ export function Deciding({ tracked, onSend, onBack }: Props): VNode {
         if (asking) submit(asking);
       }}
     >
-      {asks?.for === "text" && (
-        <label>
-          {asks.label}
-          <textarea rows={2} value={text} onInput={({ currentTarget }) => setText(currentTarget.value)} />
-        </label>
-      )}
+      {asks?.for === "text" && <TextArea label={asks.label} value={text} set={setText} />}
       {asks && asks.for !== "text" && <FormFields form={form} label={asks.label} />}
       {asking ? (
         <div key="confirm" class="row">

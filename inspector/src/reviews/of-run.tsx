@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { isOver, type Story } from "../run/story.ts";
+import { isOver, type RunState } from "../run/state.ts";
 import { ReviewCard } from "./card.tsx";
 import { useRequests } from "./requests.ts";
 
 /** The requests of a run that have been open while it was on the screen. */
-export function RequestsOfRun({ story }: { story: Story }): VNode {
+export function RequestsOfRun({ state }: { state: RunState }): VNode {
   const ids = useRef(new Set<string>()).current;
-  if (!isOver(story)) for (const id of story.undecided) ids.add(id);
+  if (!isOver(state)) for (const id of state.undecided) ids.add(id);
   const { requests } = useRequests([...ids]);
   return (
     <>

@@ -26,7 +26,7 @@ export function detailOf(decision: Decision | undefined): [label: string, value:
 }
 
 /** What has followed from the decision. `isTrouble` is set where that is not what the person meant. */
-function sequelOf({ request, status }: Tracked): { text: string; result?: unknown; isTrouble?: boolean } | undefined {
+function followUpOf({ request, status }: Tracked): { text: string; result?: unknown; isTrouble?: boolean } | undefined {
   const { state, decision, outcome, served, runStatus } = status;
   const runs = request.kind === "call" || decision?.decision === "retry";
   if (state === "closed" || state === "withdrawn" || !decision || !runStatus) return undefined;
@@ -65,14 +65,14 @@ function sequelOf({ request, status }: Tracked): { text: string; result?: unknow
 
 export function Outcome({ tracked }: { tracked: Tracked }): VNode {
   const { state, decision, decidedAt } = tracked.status;
-  const sequel = sequelOf(tracked);
+  const followUp = followUpOf(tracked);
   const detail = state === "decided" ? detailOf(decision) : undefined;
   const isAgreed = state === "decided" && !isRefusal(decision);
-  const tone = sequel?.isTrouble ? "warn" : isAgreed ? "good" : state === "decided" ? "bad" : "plain";
+  const tone = followUp?.isTrouble ? "warn" : isAgreed ? "good" : state === "decided" ? "bad" : "plain";
   return (
     <div class={`outcome ${tone}`} role="status">
       <p class="headline">
-        <Icon name={sequel?.isTrouble ? "alert" : isAgreed ? "check" : state === "expired" ? "clock" : "cross"} />
+        <Icon name={followUp?.isTrouble ? "alert" : isAgreed ? "check" : state === "expired" ? "clock" : "cross"} />
         <b>{oneLine(headlineOf(tracked))}</b>
         <span class="faint">{decidedAt !== undefined && <When at={decidedAt} />}</span>
       </p>
@@ -82,11 +82,11 @@ export function Outcome({ tracked }: { tracked: Tracked }): VNode {
           <Value value={detail[1]} />
         </Labelled>
       )}
-      {sequel?.result === undefined ? (
-        sequel && <p>{oneLine(sequel.text)}</p>
+      {followUp?.result === undefined ? (
+        followUp && <p>{oneLine(followUp.text)}</p>
       ) : (
-        <Labelled label={oneLine(sequel.text)}>
-          <Value value={sequel.result} />
+        <Labelled label={oneLine(followUp.text)}>
+          <Value value={followUp.result} />
         </Labelled>
       )}
     </div>

@@ -4,7 +4,7 @@ import { DECISIONS } from "../../../src/core/review.ts";
 import { NameField } from "../account.tsx";
 import { api } from "../api.ts";
 import { number } from "../format.ts";
-import { useKept, useLoaded } from "../hooks.ts";
+import { useLoaded, useVisitValue } from "../hooks.ts";
 import { SharedContext } from "../shared.ts";
 import { Await, Empty, Heading } from "../ui/parts.tsx";
 import { ReviewCard } from "./card.tsx";
@@ -25,7 +25,7 @@ export function ReviewsPage(): VNode {
     () => 2000,
   );
   // The list only adds cards, at the end. Each stays where it is until the person clears it.
-  const { shown, cleared } = useKept("cards", () => ({ shown: new Set<string>(), cleared: new Set<string>() }));
+  const { shown, cleared } = useVisitValue("cards", () => ({ shown: new Set<string>(), cleared: new Set<string>() }));
   for (const { id } of inbox.data?.reviews ?? []) if (!cleared.has(id)) shown.add(id);
   const { requests, loaded } = useRequests([...shown]);
   const [chosen, setChosen] = useState<readonly string[]>([]);

@@ -1,4 +1,4 @@
-// The requests on the screen. Each is asked about by its id, so its state is the server's word and never a guess.
+// The requests on the screen. Each is asked about by its id, so its state comes from the server and is never inferred from a list.
 import { useEffect, useState } from "preact/hooks";
 import type { Decision } from "../../../src/core/review.ts";
 import type { ReviewContext, ReviewState } from "../../../src/server/inspector/shapes.ts";
@@ -10,7 +10,7 @@ const POLL_MS = 1500;
 /** While a decided call is about to run. */
 const QUICK_POLL_MS = 500;
 const IDS_PER_REQUEST = 100;
-const KEPT = 2000;
+const MAX_TRACKED = 2000;
 
 export interface Tracked extends ReviewContext {
   status: ReviewState;
@@ -19,13 +19,13 @@ export interface Tracked extends ReviewContext {
    * server has said that the request is still open. One that is `late` found the request closed.
    */
   attempt?: "sending" | "applied" | "unanswered" | "lost" | "late";
-  /** The number of the last request to the server that had a say in `status`. */
+  /** The `version` at which `status` was asked for. An answer to an earlier question is ignored. */
   asOf: number;
 }
 
 const tracked = new Map<string, Tracked>();
 const listeners = new Set<() => void>();
-let requests = 0;
+let version = 0;
 
 function change(id: string, changes: Partial<Tracked>): void {
   tracked.set(id, { ...(tracked.get(id) as Tracked), ...changes });
@@ -33,7 +33,7 @@ function change(id: string, changes: Partial<Tracked>): void {
 }
 
 async function refresh(ids: string[]): Promise<void> {
-  const asOf = ++requests;
+  const asOf = ++version;
   const unknown = ids.filter((id) => !tracked.has(id));
   const [states, contexts] = await Promise.all([
     api.reviewStates(ids),
@@ -57,7 +57,7 @@ export function useRequests(ids: readonly string[]): { requests: Tracked[]; load
     listeners.add(listener);
     return () => {
       listeners.delete(listener);
-      if (tracked.size > KEPT && listeners.size === 0) tracked.clear();
+      if (tracked.size > MAX_TRACKED && listeners.size === 0) tracked.clear();
     };
   }, []);
   const due = (): string[] => ids.filter((id) => !tracked.get(id)?.status.final);
@@ -86,14 +86,14 @@ export async function decide(id: string, given: Decision): Promise<void> {
     await api.decide(id, { ...given, by: chosenName() });
   } catch (thrown) {
     const error = asApiError(thrown);
-    if (error.unanswered) attempt = "unanswered";
+    if (error.isUnanswered) attempt = "unanswered";
     else if (error.status === 409 || error.status === 410) attempt = "late";
     else {
       change(id, { attempt: undefined });
       throw error;
     }
   }
-  // An answer to a question that was asked before now says nothing about this decision.
-  change(id, { attempt, asOf: ++requests });
+  // Polls that are already under way may not know of this decision.
+  change(id, { attempt, asOf: ++version });
   await refresh([id]).catch(() => {});
 }

@@ -6,6 +6,7 @@ import { asApiError } from "../api.ts";
 import { counted } from "../format.ts";
 import { useAction } from "../hooks.ts";
 import { SharedContext } from "../shared.ts";
+import { TextArea } from "../ui/inputs.tsx";
 import { Dialog, Notice } from "../ui/parts.tsx";
 import { brief, oneLine, Value } from "../ui/value.tsx";
 import { titleOf } from "./kinds.ts";
@@ -40,9 +41,8 @@ export function DecideTogether({ verb, requests, onClose }: Props): VNode {
   const [refusals, setRefusals] = useState<Record<string, string>>();
   const action = useAction();
   const label = `${verb === "approve" ? "Approve" : "Deny"} ${counted(requests.length, "request")}`;
-  const titles = [...new Set(requests.map(({ request }) => request.tool ?? titleOf(request)))];
-  const countOf = (title: string): number =>
-    requests.filter(({ request }) => (request.tool ?? titleOf(request)) === title).length;
+  const titles = requests.map(({ request }) => request.tool ?? titleOf(request));
+  const counts = [...new Set(titles)].map((title) => `${titles.filter((each) => each === title).length} × ${title}`);
 
   function send(): void {
     if (refusals) return;
@@ -60,7 +60,7 @@ export function DecideTogether({ verb, requests, onClose }: Props): VNode {
 
   return (
     <Dialog title={`${label}?`} onClose={() => onClose(refusals !== undefined)}>
-      <p>{oneLine(titles.map((title) => `${countOf(title)} × ${title}`).join(", "))}</p>
+      <p>{oneLine(counts.join(", "))}</p>
       {requests.some(({ status }) => status.served === false) && (
         <Notice tone="warn">This server lacks the agent of some of these, so they will not run here.</Notice>
       )}
@@ -80,12 +80,7 @@ export function DecideTogether({ verb, requests, onClose }: Props): VNode {
           );
         })}
       </ol>
-      {verb === "deny" && (
-        <label>
-          Reason (optional)
-          <textarea rows={2} value={reason} onInput={({ currentTarget }) => setReason(currentTarget.value)} />
-        </label>
-      )}
+      {verb === "deny" && <TextArea label="Reason (optional)" value={reason} set={setReason} />}
       {/* The button stays where it is afterwards, so that a second tap lands on nothing else. */}
       <form method="dialog" class="row">
         <button

@@ -9,9 +9,9 @@ import { RequestsOfRun } from "../reviews/of-run.tsx";
 import { link } from "../router.ts";
 import { Await, Badge, Card, Heading } from "../ui/parts.tsx";
 import { oneLine, Text } from "../ui/value.tsx";
+import type { Turn } from "./state.ts";
 import { SHOWN, TurnEntry } from "./steps.tsx";
-import type { Turn } from "./story.ts";
-import { Figures, Summary } from "./summary.tsx";
+import { RunStats, Summary } from "./summary.tsx";
 import { useRun, type WatchedRun } from "./use-run.ts";
 import type { View } from "./view.ts";
 
@@ -22,9 +22,9 @@ interface Side extends View {
 }
 
 function sideOf(run: WatchedRun, role: string): Side | undefined {
-  const { story, loaded, now } = run;
-  const turns = story?.steps.filter((step) => step.kind === "turn") ?? [];
-  return story && loaded.data && { run, role, story, detail: loaded.data, now, turns };
+  const { state, loaded, now } = run;
+  const turns = state?.steps.filter((step) => step.kind === "turn") ?? [];
+  return state && loaded.data && { run, role, state, detail: loaded.data, now, turns };
 }
 
 function contentOf(turn: Turn | undefined): string {
@@ -61,22 +61,22 @@ function Sides({ sides }: { sides: [Side, Side] }): VNode {
   let same = 0;
   while (same < count && isSame(same)) same++;
   const from = showsSame ? 0 : same;
-  const told = right.story.steps.find((step) => step.kind === "forked");
+  const forked = right.state.steps.find((step) => step.kind === "forked");
   return (
     <>
-      <RequestsOfRun story={right.story} />
+      <RequestsOfRun state={right.state} />
       <div class="versus">
-        {sides.map(({ run, role, story, detail, now }) => (
+        {sides.map(({ run, role, state, detail, now }) => (
           <section key={role} class="stack" aria-label={role}>
             <header class="row">
               <h2>{role}</h2>
-              <Badge status={run.status} reason={story.result?.reason} />
-              <a class="cut" href={link("runs", story.id)}>
-                {oneLine(`${detail.agent} · ${story.id}`)}
+              <Badge status={run.status} reason={state.result?.reason} />
+              <a class="cut" href={link("runs", state.id)}>
+                {oneLine(`${detail.agent} · ${state.id}`)}
               </a>
             </header>
-            <Summary story={story} now={now} />
-            <Figures story={story} now={now} />
+            <Summary state={state} now={now} />
+            <RunStats state={state} now={now} />
           </section>
         ))}
       </div>
@@ -86,19 +86,19 @@ function Sides({ sides }: { sides: [Side, Side] }): VNode {
             Show the {same === 1 ? "turn" : counted(same, "turn")} that they share
           </button>
         )}
-        {told && right.detail.origin?.message && (
+        {forked && right.detail.origin?.message && (
           <div class="well">
-            <Text text={`Before turn ${told.turn} the fork was told: ${right.detail.origin.message}`} />
+            <Text text={`Before turn ${forked.turn} the fork was told: ${right.detail.origin.message}`} />
           </div>
         )}
         {Array.from({ length: Math.min(shown, count - from) }, (_, offset) => from + offset).map((index) => (
           <div key={index} class={isSame(index) ? "versus turns" : "versus turns differs"}>
-            {sides.map(({ role, turns, story, detail, now }) => {
+            {sides.map(({ role, turns, state, detail, now }) => {
               const turn = turns[index];
               return (
                 <ol key={role} class="steps" aria-label={`${role}, turn ${index + 1}`} data-role={role}>
                   {turn ? (
-                    <TurnEntry turn={turn} story={story} detail={detail} now={now} />
+                    <TurnEntry turn={turn} state={state} detail={detail} now={now} />
                   ) : (
                     <li class="faint">No turn {index + 1}</li>
                   )}

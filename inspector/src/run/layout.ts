@@ -59,7 +59,7 @@ export function layOut(graph: WorkflowGraph): Layout {
   const columns = Array.from({ length: Math.max(0, ...columnOf.values()) + 1 }, (): Box[] => []);
   for (const [id, box] of boxes) columns[columnOf.get(id) ?? 0]?.push(box);
 
-  const feeders = new Map<Box, { box: Box; port: string }[]>();
+  const sources = new Map<Box, { box: Box; port: string }[]>();
   const routes = graph.edges.map((edge) => {
     const between = columns.slice((columnOf.get(edge.from.node) ?? 0) + 1, columnOf.get(edge.to.node));
     const lanes = between.map((column) => {
@@ -69,20 +69,20 @@ export function layOut(graph: WorkflowGraph): Layout {
     });
     const stops = [boxes.get(edge.from.node), ...lanes, boxes.get(edge.to.node)] as Box[];
     for (const [index, box] of stops.slice(1).entries())
-      feeders.set(box, [...(feeders.get(box) ?? []), { box: stops[index] as Box, port: edge.from.port }]);
+      sources.set(box, [...(sources.get(box) ?? []), { box: stops[index] as Box, port: edge.from.port }]);
     return { edge, stops };
   });
 
   const heightOf = (column: Box[]): number => column.reduce((sum, box) => sum + box.height + SIZE.down, -SIZE.down);
   const height = Math.max(0, ...columns.map(heightOf));
   for (const [index, column] of columns.entries()) {
-    // In the order of what feeds them, which keeps crossings few.
-    const pull = (box: Box): number => {
-      const ys = (feeders.get(box) ?? []).map(({ box, port }) => portY(box, "outputs", port));
+    // Boxes are ordered by the mean height of their sources, which keeps crossings few.
+    const sourceY = (box: Box): number => {
+      const ys = (sources.get(box) ?? []).map(({ box, port }) => portY(box, "outputs", port));
       return ys.length > 0 ? ys.reduce((sum, y) => sum + y) / ys.length : height;
     };
     let y = (height - heightOf(column)) / 2;
-    for (const box of column.sort((a, b) => pull(a) - pull(b))) {
+    for (const box of column.sort((a, b) => sourceY(a) - sourceY(b))) {
       Object.assign(box, { x: index * (SIZE.width + SIZE.across), y });
       y += box.height + SIZE.down;
     }

@@ -7,11 +7,11 @@ import { useLoaded } from "../hooks.ts";
 import { go, link, type Query, search } from "../router.ts";
 import { SharedContext } from "../shared.ts";
 import { FilterField, SearchField, StatusFilter } from "../ui/filters.tsx";
-import { Icon } from "../ui/icons.tsx";
+import { Pager } from "../ui/pager.tsx";
 import { Await, Badge, Card, Empty, Heading, When } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 
-const TYPED = [
+const TEXT_FILTERS = [
   ["agent", "Agent"],
   ["job", "Job"],
   ["thread", "Thread"],
@@ -57,20 +57,12 @@ export function RunsPage({ query: { q, status, agent, job, thread, reason, cause
                 </a>
               </Empty>
             )}
-            <nav class="row apart" aria-label="More runs">
-              <span>
-                {after && (
-                  <a class="button" href={link("runs", undefined, filter)}>
-                    Newest
-                  </a>
-                )}
-              </span>
-              {next && (
-                <a class="button" href={link("runs", undefined, { ...filter, after: next })}>
-                  Older <Icon name="chevron" />
-                </a>
-              )}
-            </nav>
+            <Pager
+              after={after}
+              next={next}
+              labels={["Newest", "Older"]}
+              linkTo={(after) => link("runs", undefined, { ...filter, after })}
+            />
           </>
         )}
       </Await>
@@ -86,7 +78,7 @@ function Filters({ filter }: { filter: Query }): VNode {
     <search class="filters">
       <SearchField label="Search inputs, answers and ids" value={filter.q} set={(value) => set("q", value)} />
       <StatusFilter value={filter.status} set={(value) => set("status", value)} />
-      {TYPED.map(([name, label]) => (
+      {TEXT_FILTERS.map(([name, label]) => (
         <FilterField
           key={name}
           label={label}

@@ -7,14 +7,14 @@ import { link } from "../router.ts";
 import { SharedContext } from "../shared.ts";
 import { Await, Badge, Card, Heading, Loading, Notice, Problem, When } from "../ui/parts.tsx";
 import { oneLine, Value } from "../ui/value.tsx";
+import { ExportDialog, ForkDialog, ReplayDialog } from "./branch-dialogs.tsx";
+import { ContextUse, Timeline } from "./charts.tsx";
 import { Differences } from "./compare.tsx";
+import { CancelDialog, SignalDialog, SteerDialog } from "./control-dialogs.tsx";
 import { Graph } from "./graph.tsx";
-import { ContextUse, Timeline } from "./measures.tsx";
-import { CancelDialog, SignalDialog, SteerDialog } from "./messages.tsx";
-import { ExportDialog, ForkDialog, ReplayDialog } from "./recorded.tsx";
-import { type Asked, RequestDialog } from "./request.tsx";
+import { RequestDialog, type TurnRef } from "./request-dialog.tsx";
 import { StepList } from "./step-list.tsx";
-import { Figures, Summary } from "./summary.tsx";
+import { RunStats, Summary } from "./summary.tsx";
 import { useRun, type WatchedRun } from "./use-run.ts";
 
 export function RunPage({ id }: { id: string }): VNode {
@@ -29,17 +29,17 @@ export function RunPage({ id }: { id: string }): VNode {
 }
 
 function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
-  const { story, status, isOver, now } = run;
+  const { state, status, isOver, now } = run;
   const { id, agent, parent, job, thread, origin, createdAt } = detail;
   const { agents, viewer } = useContext(SharedContext);
-  const [asked, setAsked] = useState<Asked>();
+  const [shownRequest, setShownRequest] = useState<TurnRef>();
   const [dialog, setDialog] = useState<VNode>();
   const action = useAction();
   const served = agents?.some(({ name }) => name === agent);
   const isStranded = status === "running" && detail.status === "running" && !detail.owned;
-  const isRecorded = viewer?.isOperator && (story?.replies ?? 0) > 0 && origin?.kind !== "replay";
+  const isRecorded = viewer?.isOperator && (state?.replies ?? 0) > 0 && origin?.kind !== "replay";
   const isReplayable = isRecorded && isOver && status !== "cancelled";
-  const signals = new Set([...(story?.waiting ?? [])].flatMap(({ wait }) => wait?.signal ?? []));
+  const signals = new Set([...(state?.waiting ?? [])].flatMap(({ wait }) => wait?.signal ?? []));
   const common = {
     runId: id,
     detail,
@@ -48,7 +48,7 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
       run.loaded.reload();
     },
   };
-  const opens = (label: string, dialog: VNode, tone?: string): VNode => (
+  const dialogButton = (label: string, dialog: VNode, tone?: string): VNode => (
     <button key={label} type="button" class={tone} onClick={() => setDialog(dialog)}>
       {label}
     </button>
@@ -65,7 +65,7 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
   );
   const badge = (
     <span role="status" aria-label="Status">
-      <Badge status={status} reason={story?.result?.reason ?? detail.reason} />
+      <Badge status={status} reason={state?.result?.reason ?? detail.reason} />
     </span>
   );
   let note = run.isResuming ? "Resuming." : undefined;
@@ -79,8 +79,8 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
             Compare with the original
           </a>
         )}
-        {isReplayable && opens("Replay", <ReplayDialog {...common} />)}
-        {isReplayable && opens("Export as a test", <ExportDialog {...common} />)}
+        {isReplayable && dialogButton("Replay", <ReplayDialog {...common} />)}
+        {isReplayable && dialogButton("Export as a test", <ExportDialog {...common} />)}
         {thread && served && (
           <a class="button" href={link("try", undefined, { agent, thread })}>
             Open the conversation
@@ -94,10 +94,10 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
         {!isOver &&
           viewer?.isOperator &&
           [...signals].map((name) =>
-            opens(oneLine(`Send "${name}"`), <SignalDialog {...common} name={name} />, "primary"),
+            dialogButton(oneLine(`Send "${name}"`), <SignalDialog {...common} name={name} />, "primary"),
           )}
-        {!isOver && story?.turn && opens("Steer", <SteerDialog {...common} />)}
-        {!isOver && !parent && opens("Cancel run", <CancelDialog {...common} />)}
+        {!isOver && state?.turn && dialogButton("Steer", <SteerDialog {...common} />)}
+        {!isOver && !parent && dialogButton("Cancel run", <CancelDialog {...common} />)}
       </Heading>
       <Problem of={action} />
       {!isOver && !parent && served === false && origin?.kind !== "replay" && (
@@ -105,24 +105,24 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
           This server does not have the agent "{oneLine(agent)}", so it cannot take the run further itself.
         </Notice>
       )}
-      {story ? (
+      {state ? (
         <>
-          <RequestsOfRun story={story} />
-          {status !== "waiting_for_review" && <Summary story={story} now={now} note={note} />}
+          <RequestsOfRun state={state} />
+          {status !== "waiting_for_review" && <Summary state={state} now={now} note={note} />}
           {origin?.kind === "replay" && isOver && viewer?.isOperator && <Differences id={id} />}
           {detail.graph && <Graph graph={detail.graph} values={detail.nodeValues} />}
           <div class="run">
             <StepList
-              story={story}
+              state={state}
               detail={detail}
               now={now}
-              onAsk={viewer?.isOperator ? setAsked : undefined}
+              onShowRequest={viewer?.isOperator ? setShownRequest : undefined}
               onFork={isRecorded ? ({ number }) => setDialog(<ForkDialog {...common} turn={number} />) : undefined}
             />
             <aside>
-              <Figures story={story} now={now} />
-              <Timeline story={story} now={now} downtimes={detail.downtimes} />
-              <ContextUse fills={story.fills} />
+              <RunStats state={state} now={now} />
+              <Timeline state={state} now={now} downtimes={detail.downtimes} />
+              <ContextUse windowUses={state.windowUses} />
               {detail.context && (
                 <Card title="Run context" aside="not sent to the model">
                   <Value value={detail.context} />
@@ -134,7 +134,7 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
       ) : (
         <Loading />
       )}
-      {asked && <RequestDialog asked={asked} onAsk={setAsked} />}
+      {shownRequest && <RequestDialog turn={shownRequest} onShowRequest={setShownRequest} />}
       {dialog}
     </>
   );

@@ -7,7 +7,7 @@ import { decisionText, kindOf } from "../reviews/kinds.ts";
 import { detailOf } from "../reviews/outcome.tsx";
 import { brief, oneLine, Text } from "../ui/value.tsx";
 import { Entry } from "./entry.tsx";
-import type { Decided, Retries } from "./story.ts";
+import type { Decided, Retries } from "./state.ts";
 
 export function RetriesEntry({ step, now, aside }: { step: Retries; now: number; aside: VNode | undefined }): VNode {
   const { number, failures, startedAt, endedAt = now } = step;
@@ -38,7 +38,7 @@ export function DowntimeEntry({ from, to }: { from: number; to: number }): VNode
   );
 }
 
-export function Verdict({ request, decided }: { request: ReviewRequest; decided: Decided | undefined }): VNode {
+export function DecisionLine({ request, decided }: { request: ReviewRequest; decided: Decided | undefined }): VNode {
   const { tool, reason, kind, deadline = Infinity } = request;
   let text = "not decided";
   if (decided?.expired) text = decided.decidedAt < deadline ? "Withdrawn by the run" : kindOf(request).expired;

@@ -1,7 +1,7 @@
 // Where a run's time went.
 import { isDraft } from "../../../src/core/withdrawals.ts";
 import type { RunDetail } from "../../../src/server/inspector/shapes.ts";
-import { type Call, isSkipped, type Story, type Timed } from "./story.ts";
+import { type Call, isSkipped, type RunState, type Timed } from "./state.ts";
 
 /** Where spans overlap, the time goes to the kind that comes first here. */
 export const KINDS = ["down", "person", "wait", "retry", "model", "tool", "other"] as const;
@@ -26,7 +26,7 @@ export function timeTaken({ startedAt, endedAt }: Timed, now: number, downtimes:
 }
 
 /** In the order of the run's steps. What is still going on lasts until `now`. */
-export function spansOf(story: Story, now: number, depth = 0): Span[] {
+export function spansOf(state: RunState, now: number, depth = 0): Span[] {
   const span = (kind: Kind, label: string, { startedAt, endedAt }: Timed, failed?: boolean): Span => ({
     kind,
     label,
@@ -42,7 +42,7 @@ export function spansOf(story: Story, now: number, depth = 0): Span[] {
     ...(wait ? [span("wait", wait.signal ?? "Sleep", { startedAt: wait.startedAt, endedAt })] : []),
     ...(child ? spansOf(child, now, depth + 1) : []),
   ];
-  const own = story.steps.slice(story.steps.findLastIndex(({ kind }) => kind === "forked") + 1);
+  const own = state.steps.slice(state.steps.findLastIndex(({ kind }) => kind === "forked") + 1);
   return own.flatMap((step): Span[] => {
     switch (step.kind) {
       case "turn": {
@@ -60,7 +60,7 @@ export function spansOf(story: Story, now: number, depth = 0): Span[] {
         return spansOf(step.child, now, depth + 1);
       case "action":
         return isSkipped(step) ? [] : [span("other", step.action, step, step.failure !== undefined)];
-      case "wait":
+      case "review":
         return [span("person", "Review", step)];
       case "compaction":
         return [span("model", "Compaction", step)];

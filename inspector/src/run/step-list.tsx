@@ -1,19 +1,19 @@
-// A run's steps, with the means to get about in a long one.
+// A run's steps, with controls for moving through a long one.
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { counted } from "../format.ts";
 import { oneLine } from "../ui/value.tsx";
-import { currentStep } from "./current.ts";
+import { currentStep } from "./current-step.ts";
+import { isOver } from "./state.ts";
 import { type Range, SHOWN, Steps } from "./steps.tsx";
-import { isOver } from "./story.ts";
 import type { View } from "./view.ts";
 
 /** With fewer steps, scrolling is enough. */
 const LONG = 8;
 
 export function StepList(view: View): VNode {
-  const { story, now } = view;
-  const { steps, replies } = story;
+  const { state, now } = view;
+  const { steps, replies } = state;
   const [chosen, setChosen] = useState<Range>([0, SHOWN]);
   const [follows, setFollows] = useState(false);
   const jump = useRef<() => void>(undefined);
@@ -42,7 +42,7 @@ export function StepList(view: View): VNode {
     jump.current = undefined;
   });
 
-  // Scrolling by hand is a wish to read.
+  // Scrolling by hand stops following.
   useEffect(() => {
     if (!follows) return;
     const left = new AbortController();
@@ -74,14 +74,14 @@ export function StepList(view: View): VNode {
             <button type="button" onClick={() => show(steps.length > range[1] ? latest : range, toEnd)}>
               Latest
             </button>
-            {!isOver(story) && (
+            {!isOver(state) && (
               <button type="button" aria-pressed={follows} onClick={() => (follows ? show(range) : setFollows(true))}>
                 Follow
               </button>
             )}
           </div>
         )}
-        {steps.length > LONG && !isOver(story) && <p class="faint cut">{oneLine(currentStep(story, now))}</p>}
+        {steps.length > LONG && !isOver(state) && <p class="faint cut">{oneLine(currentStep(state, now))}</p>}
       </header>
       <Steps {...view} range={range} onRange={show} />
       <div ref={end} />

@@ -7,24 +7,24 @@ import { link } from "../router.ts";
 import { Icon } from "../ui/icons.tsx";
 import { Badge } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
-import { waitText } from "./current.ts";
+import { waitText } from "./current-step.ts";
 import { Entry } from "./entry.tsx";
-import { DowntimeEntry, RetriesEntry, Verdict } from "./pauses.tsx";
+import { DecisionLine, DowntimeEntry, RetriesEntry } from "./pauses.tsx";
 import { timeTaken, turnName } from "./spans.ts";
-import { type Call, isOver, isSkipped, type Step, type Turn } from "./story.ts";
+import { type Call, isOver, isSkipped, type Step, type Turn } from "./state.ts";
 import type { View } from "./view.ts";
 
-/** So many steps are drawn at first, and so many more at each request. */
+/** How many steps are drawn at first, and added by each "Show" button. */
 export const SHOWN = 150;
 
-/** The places of the steps that are drawn. It never moves by itself, so what is being read stays put. */
+/** The indexes of the steps that are drawn. It never moves by itself, so what is being read stays put. */
 export type Range = [from: number, to: number];
 
 export function Steps({ range, onRange, ...view }: View & { range: Range; onRange(range: Range): void }): VNode {
-  const { story, detail } = view;
-  const { steps, input, result } = story;
+  const { state, detail } = view;
+  const { steps, input, result } = state;
   const [from, to] = range;
-  const isTop = story.id === detail.id;
+  const isTop = state.id === detail.id;
   const downtimesAfter = (place: number): VNode[] =>
     (isTop ? detail.downtimes : [])
       .filter(
@@ -54,7 +54,7 @@ export function Steps({ range, onRange, ...view }: View & { range: Range; onRang
           ...downtimesAfter(from + index),
         ])}
       {to < steps.length && more(steps.length - to, "later", [from, to + SHOWN])}
-      {result && isOver(story) && <Ending result={result} brief={isTop} />}
+      {result && isOver(state) && <Ending result={result} brief={isTop} />}
     </ol>
   );
 }
@@ -78,14 +78,14 @@ function StepEntry({ step, ...view }: View & { step: Step }): VNode {
       const node = view.detail.graph?.nodes.find(({ childRunId }) => childRunId === step.child.id);
       return (
         <Entry icon="child" tone="model" title={node ? oneLine(`Run of ${node.label}`) : "Child run"}>
-          <Child {...view} story={step.child} />
+          <Child {...view} state={step.child} />
         </Entry>
       );
     }
     case "action": {
       const title = oneLine(step.action);
       if (isSkipped(step)) return <Entry icon="minus" tone="skipped" title={title} note="skipped" />;
-      const isNode = view.story.id === view.detail.id && view.detail.graph !== undefined;
+      const isNode = view.state.id === view.detail.id && view.detail.graph !== undefined;
       const values = isNode ? view.detail.nodeValues?.[step.action] : undefined;
       return (
         <Entry icon="try" tone={step.failure ? "failed" : "other"} title={title} note={isNode ? "node" : took}>
@@ -98,7 +98,7 @@ function StepEntry({ step, ...view }: View & { step: Step }): VNode {
         </Entry>
       );
     }
-    case "wait":
+    case "review":
       return (
         <Entry
           icon="person"
@@ -107,7 +107,7 @@ function StepEntry({ step, ...view }: View & { step: Step }): VNode {
           note={took}
         >
           {step.reviews.map((request) => (
-            <Verdict key={request.id} request={request} decided={step.decisions.get(request.id)} />
+            <DecisionLine key={request.id} request={request} decided={step.decisions.get(request.id)} />
           ))}
         </Entry>
       );
@@ -174,7 +174,7 @@ function StepEntry({ step, ...view }: View & { step: Step }): VNode {
   }
 }
 
-/** A workflow's graph shows what these say. */
+/** A workflow's internal events, which its graph already shows. */
 const isBookkeeping = (type: string): boolean => type === "node_settled" || type.startsWith("ready:");
 
 function Folded({ label, value }: { label: string; value: unknown }): VNode {
@@ -186,10 +186,15 @@ function Folded({ label, value }: { label: string; value: unknown }): VNode {
   );
 }
 
-function requestButton({ story, onAsk }: View, turnId: string, of: string): VNode | undefined {
+function requestButton({ state, onShowRequest }: View, turnId: string, of: string): VNode | undefined {
   return (
-    onAsk && (
-      <button type="button" class="link" aria-label={`Request of ${of}`} onClick={() => onAsk({ story, turnId })}>
+    onShowRequest && (
+      <button
+        type="button"
+        class="link"
+        aria-label={`Request of ${of}`}
+        onClick={() => onShowRequest({ state, turnId })}
+      >
         Request
       </button>
     )
@@ -197,9 +202,9 @@ function requestButton({ story, onAsk }: View, turnId: string, of: string): VNod
 }
 
 export function TurnEntry({ turn, ...view }: View & { turn: Turn }): VNode {
-  const { story, detail, now, onFork } = view;
+  const { state, detail, now, onFork } = view;
   const { turnId, model, reasoning, text, calls, usage, withdrawn, startedAt, endedAt } = turn;
-  const [title, isTop] = [turnName(turn.number), story.id === detail.id];
+  const [title, isTop] = [turnName(turn.number), state.id === detail.id];
   if (startedAt > now && endedAt === undefined && !text && !reasoning)
     return (
       <Entry icon="clock" tone="retry" title="Waiting to retry" note={`the next attempt is ${relative(startedAt)}`} />
@@ -224,7 +229,7 @@ export function TurnEntry({ turn, ...view }: View & { turn: Turn }): VNode {
       )}
     </>
   );
-  const isAnswer = story.turn === turn && story.result?.status === "completed" && calls.length === 0;
+  const isAnswer = state.turn === turn && state.result?.status === "completed" && calls.length === 0;
   const isStruck = withdrawn !== undefined && !isDraft(withdrawn);
   return (
     <Entry
@@ -240,12 +245,12 @@ export function TurnEntry({ turn, ...view }: View & { turn: Turn }): VNode {
           <Text text={reasoning} whole={endedAt === undefined} />
         </div>
       )}
-      {text && (isTop || !(isAnswer && text === story.result?.output)) && (
+      {text && (isTop || !(isAnswer && text === state.result?.output)) && (
         <div class={isStruck ? "withdrawn" : undefined}>
           <Text text={text} whole={endedAt === undefined} />
         </div>
       )}
-      {endedAt === undefined && !story.result && detail.owned && (
+      {endedAt === undefined && !state.result && detail.owned && (
         <span class="working" role="img" aria-label="The model is working" />
       )}
       {withdrawn && <p class="faint">{oneLine(withdrawalNote(withdrawn, text))}</p>}
@@ -256,11 +261,11 @@ export function TurnEntry({ turn, ...view }: View & { turn: Turn }): VNode {
   );
 }
 
-function CallBadge({ call: { failure, wait, startedAt, endedAt }, story, detail }: View & { call: Call }): VNode {
+function CallBadge({ call: { failure, wait, startedAt, endedAt }, state, detail }: View & { call: Call }): VNode {
   if (failure) return <Badge status="failed" label={oneLine(failure.code)} />;
   if (endedAt !== undefined) return <Badge status="completed" label="Done" />;
-  if (isOver(story) || detail.ended) return <Badge status="queued" label="No result" />;
-  const isRunning = startedAt !== undefined && !wait && !story.result && detail.owned;
+  if (isOver(state) || detail.ended) return <Badge status="queued" label="No result" />;
+  const isRunning = startedAt !== undefined && !wait && !state.result && detail.owned;
   return isRunning ? <Badge status="running" /> : <Badge status="queued" label={wait ? "Waiting" : "Pending"} />;
 }
 
@@ -286,7 +291,7 @@ function CallBox({ call, ...view }: View & { call: Call }): VNode {
         <CallBadge call={call} {...view} />
       </header>
       {Object.keys(args).length > 0 && section("Arguments", args)}
-      {child && <Child {...view} story={child} />}
+      {child && <Child {...view} state={child} />}
       {endedAt === undefined && progress !== undefined && section("Progress", progress)}
       {wait && section("Wait", waitText(wait))}
       {endedAt !== undefined && (failure ? section("Error", failure.message) : section("Result", result))}
@@ -295,7 +300,7 @@ function CallBox({ call, ...view }: View & { call: Call }): VNode {
 }
 
 function Child(view: View): VNode {
-  const { id, agent, result, tokens, steps } = view.story;
+  const { id, agent, result, tokens, steps } = view.state;
   // A child without turns, such as a script, is nothing but its calls.
   const [open, setOpen] = useState(!result || !steps.some(({ kind }) => kind === "turn"));
   const [range, setRange] = useState<Range>([0, SHOWN]);

@@ -3,11 +3,13 @@ import type { VNode } from "preact";
 import { useContext, useMemo, useState } from "preact/hooks";
 import { isObject, type JsonObject, type JsonSchema } from "../../../src/core/json.ts";
 import { type AgentInfo, type Attachment, api, asApiError, type NewRun } from "../api.ts";
-import { Typed } from "../form/draft.ts";
-import { FormFields, submitOnCtrlEnter, useForm } from "../form/form.tsx";
-import { useAction, useKept, useRequestId } from "../hooks.ts";
+import { TypedText } from "../form/draft.ts";
+import { FormFields, useForm } from "../form/form.tsx";
+import { useAction, useRequestId, useVisitValue } from "../hooks.ts";
 import { SharedContext } from "../shared.ts";
+import { ActionForm } from "../ui/action-form.tsx";
 import { Icon } from "../ui/icons.tsx";
+import { TextArea } from "../ui/inputs.tsx";
 import { Problem } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 
@@ -32,7 +34,7 @@ function attachmentOf(file: File): Promise<Attachment> {
 }
 
 function contextIn(text: string): JsonObject | undefined {
-  const context = text.trim() === "" ? undefined : new Typed(text, "json").read();
+  const context = text.trim() === "" ? undefined : new TypedText(text, "json").read();
   if (context !== undefined && !isObject(context)) throw new Error("The context must be a JSON object, in braces.");
   return context as JsonObject | undefined;
 }
@@ -46,7 +48,7 @@ interface Props {
 export function Composer({ agent, thread, onStarted }: Props): VNode {
   const { viewer } = useContext(SharedContext);
   const schema = useMemo(() => schemaOf(agent), [agent]);
-  const last = useKept<{ input?: unknown }>(`input of ${agent.name}`, () => ({}));
+  const last = useVisitValue<{ input?: unknown }>(`input of ${agent.name}`, () => ({}));
   const form = useForm(schema, thread ? undefined : last.input);
   const [files, setFiles] = useState<File[]>([]);
   const [context, setContext] = useState("");
@@ -60,7 +62,7 @@ export function Composer({ agent, thread, onStarted }: Props): VNode {
     if (files.length > 0) run.files = await Promise.all(files.map(attachmentOf));
     const id = `run-${idFor(run)}`;
     await api.start(id, run).catch((error) => {
-      if (!asApiError(error).unanswered) throw error;
+      if (!asApiError(error).isUnanswered) throw error;
       throw new Error(`${error.message} The run may have started. Sending the same again will not start another.`);
     });
     done();
@@ -70,11 +72,6 @@ export function Composer({ agent, thread, onStarted }: Props): VNode {
     onStarted(id);
   }
 
-  function submit(event: Event): void {
-    event.preventDefault();
-    action.run(start);
-  }
-
   function attach({ currentTarget }: Event): void {
     const field = currentTarget as HTMLInputElement;
     setFiles([...files, ...(field.files ?? [])]);
@@ -82,20 +79,17 @@ export function Composer({ agent, thread, onStarted }: Props): VNode {
   }
 
   return (
-    <form class="card" aria-label="Input" aria-busy={action.busy} onSubmit={submit} onKeyDown={submitOnCtrlEnter}>
+    <ActionForm class="card" aria-label="Input" action={action} submit={start}>
       <FormFields form={form} label={schema.type === "string" ? "Message" : "Input"} />
       {viewer?.choosesContext && (
         <details>
           <summary>Context</summary>
-          <label>
-            A JSON object that tools see and the model does not
-            <textarea
-              class="code"
-              rows={2}
-              value={context}
-              onInput={({ currentTarget }) => setContext(currentTarget.value)}
-            />
-          </label>
+          <TextArea
+            label="A JSON object that tools see and the model does not"
+            class="code"
+            value={context}
+            set={setContext}
+          />
         </details>
       )}
       {files.length > 0 && (
@@ -126,6 +120,6 @@ export function Composer({ agent, thread, onStarted }: Props): VNode {
         <span class="faint wide">Ctrl+Enter sends</span>
       </div>
       <Problem of={action} />
-    </form>
+    </ActionForm>
   );
 }

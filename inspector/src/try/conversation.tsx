@@ -4,7 +4,7 @@ import { type AgentInfo, api } from "../api.ts";
 import { useLoaded } from "../hooks.ts";
 import { RequestsOfRun } from "../reviews/of-run.tsx";
 import { link } from "../router.ts";
-import { currentStep } from "../run/current.ts";
+import { currentStep } from "../run/current-step.ts";
 import { useRun } from "../run/use-run.ts";
 import { Icon } from "../ui/icons.tsx";
 import { Badge } from "../ui/parts.tsx";
@@ -51,9 +51,9 @@ export function Conversation({ agent, thread }: { agent: AgentInfo; thread: stri
 
 /** One message, and the run that answers it. */
 function Exchange({ id }: { id: string }): VNode | null {
-  const { story, loaded, status, isOver, now } = useRun(id);
-  if (!story) return null;
-  const { input, result, turn, calls } = story;
+  const { state, loaded, status, isOver, now } = useRun(id);
+  if (!state) return null;
+  const { input, result, turn, calls } = state;
   const writing = !result && turn?.endedAt === undefined ? turn?.text : undefined;
   const tools = [...new Set([...calls.values()].map(({ tool }) => tool))];
   return (
@@ -67,11 +67,11 @@ function Exchange({ id }: { id: string }): VNode | null {
           </span>
         ))}
       </div>
-      <RequestsOfRun story={story} />
+      <RequestsOfRun state={state} />
       <div class="answered stack">
         {result?.output !== undefined && <Value value={result.output} whole />}
         {isOver && result?.reason && <Text text={result.reason.message} />}
-        {!isOver && (writing ? <Text text={writing} whole /> : <p class="faint">{oneLine(currentStep(story, now))}</p>)}
+        {!isOver && (writing ? <Text text={writing} whole /> : <p class="faint">{oneLine(currentStep(state, now))}</p>)}
         <p class="row faint">
           {status !== "completed" && <Badge status={status} reason={result?.reason} />}
           {tools.length > 0 && <code>{oneLine(tools.join(", "))}</code>}

@@ -2,11 +2,12 @@ import type { VNode } from "preact";
 import { type AgentInfo, api } from "../api.ts";
 import { randomId, useLoaded } from "../hooks.ts";
 import { go, link, type Query } from "../router.ts";
+import { AgentSelect } from "../ui/inputs.tsx";
 import { Await, Card, Choice, Empty, Heading } from "../ui/parts.tsx";
 import { Composer } from "./composer.tsx";
 import { Conversation } from "./conversation.tsx";
 
-const WAYS = [
+const MODES = [
   ["run", "One run"],
   ["conversation", "Conversation"],
 ] as const;
@@ -33,35 +34,19 @@ export function TryPage({ query }: { query: Query }): VNode {
   );
 }
 
-function Trial({
-  agents,
-  agent,
-  thread,
-}: {
-  agents: AgentInfo[];
-  agent: AgentInfo;
-  thread: string | undefined;
-}): VNode {
-  const open = (agent: string, converses: boolean): void =>
-    go(link("try", undefined, { agent, thread: converses ? `try-${randomId(8)}` : undefined }));
+function Trial({ agents, agent, thread }: { agents: AgentInfo[]; agent: AgentInfo; thread?: string }): VNode {
+  const open = (agent: string, isConversation: boolean): void =>
+    go(link("try", undefined, { agent, thread: isConversation ? `try-${randomId(8)}` : undefined }));
   return (
     <>
       <Card>
         <div class="filters">
-          <select
-            aria-label="Agent"
-            value={agent.name}
-            onChange={({ currentTarget }) => open(currentTarget.value, !!thread)}
-          >
-            {agents.map(({ name }) => (
-              <option key={name}>{name}</option>
-            ))}
-          </select>
+          <AgentSelect agents={agents} value={agent.name} set={(name) => open(name, !!thread)} />
           <Choice
             label="How to try it"
-            options={WAYS}
+            options={MODES}
             value={thread ? "conversation" : "run"}
-            onChange={(way) => open(agent.name, way === "conversation")}
+            onChange={(mode) => open(agent.name, mode === "conversation")}
           />
           {thread && (
             <button type="button" onClick={() => open(agent.name, true)}>

@@ -6,7 +6,7 @@ interface Bar {
   /** From the bottom up. */
   parts: { tone: string; value: number }[];
   /** Read out when the bar is pointed at. */
-  says: string;
+  description: string;
   marked?: boolean;
 }
 
@@ -56,7 +56,7 @@ export function Bars({ label, bars, top, ends, legend }: BarsProps): VNode {
         aria-valuemin={0}
         aria-valuemax={last}
         aria-valuenow={now}
-        aria-valuetext={bars[now]?.says}
+        aria-valuetext={bars[now]?.description}
         onKeyDown={onKeyDown}
         onFocus={() => setPicked(now)}
         onBlur={() => setPicked(undefined)}
@@ -87,7 +87,7 @@ export function Bars({ label, bars, top, ends, legend }: BarsProps): VNode {
                 {name}
               </span>
             ))
-          : bars[now]?.says}
+          : bars[now]?.description}
       </p>
     </div>
   );

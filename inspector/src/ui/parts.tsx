@@ -122,17 +122,33 @@ export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children: (d
   );
 }
 
-/** A tap beside it does not close it, since that may be the second tap on the button that opened it. */
-export function Dialog({ title, onClose, children }: Children & { title: string; onClose(): void }): VNode {
+interface DialogProps extends Children {
+  title: string;
+  /** With these it is a panel at the side, whose header holds them. */
+  controls?: VNode;
+  onClose(): void;
+}
+
+/** A tap outside closes only a panel. For the others it may be the second tap on the button that opened them. */
+export function Dialog({ title, controls, onClose, children }: DialogProps): VNode {
   const [dialog, id] = [useRef<HTMLDialogElement>(null), useId()];
   useEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} class="modal" aria-labelledby={id} onClose={onClose}>
-      <header class="row apart">
-        <h2 id={id}>{title}</h2>
-        <button type="button" class="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
-          <Icon name="cross" />
-        </button>
+    <dialog
+      ref={dialog}
+      class={controls ? "sheet" : "modal"}
+      closedby={controls && "any"}
+      aria-labelledby={id}
+      onClose={onClose}
+    >
+      <header>
+        <div class="row apart">
+          <h2 id={id}>{title}</h2>
+          <button type="button" class="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
+            <Icon name="cross" />
+          </button>
+        </div>
+        {controls}
       </header>
       {children}
     </dialog>

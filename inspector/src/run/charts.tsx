@@ -6,7 +6,7 @@ import { Bars, Meter } from "../ui/bars.tsx";
 import { Card } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 import { axisOf, KINDS, type Kind, type Span, sharesOf, spansOf, turnName } from "./spans.ts";
-import type { Fill, Story } from "./story.ts";
+import type { RunState, WindowUse } from "./state.ts";
 
 const NAMES: Readonly<Record<Kind, string>> = {
   down: "Down",
@@ -21,13 +21,13 @@ const MAX_SPANS = 24;
 const MAX_BARS = 120;
 
 export function Timeline({
-  story,
+  state,
   now,
   downtimes,
-}: { story: Story; now: number } & Pick<RunDetail, "downtimes">): VNode {
-  const { startedAt } = story;
+}: { state: RunState; now: number } & Pick<RunDetail, "downtimes">): VNode {
+  const { startedAt } = state;
   const all = [
-    ...spansOf(story, now),
+    ...spansOf(state, now),
     ...downtimes.map((time): Span => ({ kind: "down", label: "Down", depth: 0, ...time })),
   ];
   const shares = sharesOf(all, startedAt, now);
@@ -78,27 +78,27 @@ function SpanRow({ span, axis }: { span: Span; axis: ReturnType<typeof axisOf> }
 }
 
 /** Where there are too many to draw, each bar stands for several: the compaction among them, or else the fullest. */
-function thinned(fills: readonly Fill[]): Fill[] {
-  const each = Math.ceil(fills.length / MAX_BARS);
-  return Array.from({ length: Math.ceil(fills.length / each) }, (_, index) => {
-    const some = fills.slice(index * each, (index + 1) * each);
-    return some.find((fill) => fill.compactedFrom !== undefined) ?? some.reduce((a, b) => (b.used > a.used ? b : a));
+function downsampled(windowUses: readonly WindowUse[]): WindowUse[] {
+  const each = Math.ceil(windowUses.length / MAX_BARS);
+  return Array.from({ length: Math.ceil(windowUses.length / each) }, (_, index) => {
+    const some = windowUses.slice(index * each, (index + 1) * each);
+    return some.find((use) => use.compactedFrom !== undefined) ?? some.reduce((a, b) => (b.used > a.used ? b : a));
   });
 }
 
-export function ContextUse({ fills }: { fills: readonly Fill[] }): VNode | null {
-  const last = fills.at(-1);
+export function ContextUse({ windowUses }: { windowUses: readonly WindowUse[] }): VNode | null {
+  const last = windowUses.at(-1);
   if (!last) return null;
   const { used, window } = last;
-  const compactions = fills.filter((fill) => fill.compactedFrom !== undefined).length;
-  const nameOf = (fill: Fill | undefined): string => (fill?.turn ? turnName(fill.turn) : "Start");
-  const bars = thinned(fills).map((fill) => ({
-    marked: fill.compactedFrom !== undefined,
-    parts: [{ tone: fill.compactedFrom === undefined ? "soft" : "person", value: fill.used }],
-    says:
-      fill.compactedFrom === undefined
-        ? `${nameOf(fill)}: ${number(fill.used)} tokens`
-        : `Compacted from ${number(fill.compactedFrom)} to ${number(fill.used)} tokens`,
+  const compactions = windowUses.filter((use) => use.compactedFrom !== undefined).length;
+  const nameOf = (use: WindowUse | undefined): string => (use?.turn ? turnName(use.turn) : "Start");
+  const bars = downsampled(windowUses).map((use) => ({
+    marked: use.compactedFrom !== undefined,
+    parts: [{ tone: use.compactedFrom === undefined ? "soft" : "person", value: use.used }],
+    description:
+      use.compactedFrom === undefined
+        ? `${nameOf(use)}: ${number(use.used)} tokens`
+        : `Compacted from ${number(use.compactedFrom)} to ${number(use.used)} tokens`,
   }));
   return (
     <Card title="Context window" aside={window ? `${percent(used, window)} of ${compact(window)}` : "size unknown"}>
@@ -106,7 +106,7 @@ export function ContextUse({ fills }: { fills: readonly Fill[] }): VNode | null 
         label="Tokens in the window after each turn"
         bars={bars}
         top={window}
-        ends={[nameOf(fills[0]), fills.length > 1 ? nameOf(last) : ""]}
+        ends={[nameOf(windowUses[0]), windowUses.length > 1 ? nameOf(last) : ""]}
         legend={[
           ["soft", "Tokens in use"],
           ...(compactions > 0 ? [["person", counted(compactions, "compaction")] as const] : []),

@@ -1,21 +1,17 @@
 // What a run is doing now, in a sentence.
 import { clock, relative } from "../format.ts";
-import type { Call, Story } from "./story.ts";
+import type { Call, RunState } from "./state.ts";
 
 export function waitText({ signal, until }: NonNullable<Call["wait"]>): string {
-  const time = until === undefined ? "" : `until ${clock(until, 1000)}`;
-  return signal === undefined ? `Sleeps ${time}` : `For the signal "${signal}" ${time}`.trim();
+  const time = until === undefined ? "" : ` until ${clock(until, 1000)} (${relative(until)})`;
+  return signal === undefined ? `Sleeping${time}.` : `Waiting for the signal "${signal}"${time}.`;
 }
 
-export function currentStep(story: Story, now: number): string {
-  const { steps, result } = story;
+export function currentStep(state: RunState, now: number): string {
+  const { steps, result } = state;
   if (result?.status === "waiting_for_review") return "Waiting for a person to decide.";
-  const [waiting] = story.waiting;
-  if (result?.status === "queued" && waiting?.wait) {
-    const { signal, until } = waiting.wait;
-    const time = until === undefined ? "" : ` until ${clock(until, 1000)} (${relative(until)})`;
-    return signal === undefined ? `Sleeping${time}.` : `Waiting for the signal "${signal}"${time}.`;
-  }
+  const [waiting] = state.waiting;
+  if (result?.status === "queued" && waiting?.wait) return waitText(waiting.wait);
   if (result?.reason) return result.reason.message;
 
   const step = steps.findLast(
@@ -28,10 +24,11 @@ export function currentStep(story: Story, now: number): string {
   const running = calls.filter(({ startedAt, endedAt }) => startedAt !== undefined && endedAt === undefined);
   const child = running.find(({ child }) => child)?.child;
   if (child) return `${child.agent}: ${currentStep(child, now)}`;
-  const turn = step.kind === "turn" ? `Turn ${step.number}: ` : "";
-  if (running.length > 0) return `${turn}${turn ? "r" : "R"}unning ${running.map(({ tool }) => tool).join(", ")}.`;
-  if (step.kind !== "turn" || step.endedAt !== undefined) return `${turn}${turn ? "p" : "P"}reparing the next step.`;
+  const tools = running.map(({ tool }) => tool).join(", ");
+  if (step.kind !== "turn") return tools ? `Running ${tools}.` : "Preparing the next step.";
+  if (step.endedAt !== undefined)
+    return `Turn ${step.number}: ${tools ? `running ${tools}` : "preparing the next step"}.`;
   if (step.startedAt > now)
     return `Waiting to retry turn ${step.number}. The next attempt is ${relative(step.startedAt)}.`;
-  return `${turn}the model is writing.`;
+  return `Turn ${step.number}: the model is writing.`;
 }

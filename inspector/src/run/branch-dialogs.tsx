@@ -3,11 +3,12 @@ import type { ComponentChildren, VNode } from "preact";
 import { useContext, useState } from "preact/hooks";
 import type { RunDetail } from "../../../src/server/inspector/shapes.ts";
 import { api } from "../api.ts";
-import { submitOnCtrlEnter } from "../form/form.tsx";
 import { useAction, useLoaded, useRequestId } from "../hooks.ts";
 import { go, link } from "../router.ts";
 import { SharedContext } from "../shared.ts";
-import { Await, Dialog, Notice, Problem } from "../ui/parts.tsx";
+import { ActionForm } from "../ui/action-form.tsx";
+import { AgentSelect, TextArea } from "../ui/inputs.tsx";
+import { Await, Dialog, Labelled, Notice, Problem } from "../ui/parts.tsx";
 import { save } from "../ui/save.ts";
 import { Text } from "../ui/value.tsx";
 
@@ -32,26 +33,18 @@ function BranchDialog({ detail, onClose, title, label, prefix, request, send, ch
   const [agent, setAgent] = useState((agents.find(({ name }) => name === detail.agent) ?? agents[0])?.name);
   const { idFor } = useRequestId();
   const action = useAction();
-  function submit(event: Event): void {
-    event.preventDefault();
-    action.run(async () => {
-      const id = `${prefix}-${idFor([agent, request])}`;
-      await send(detail.id, { ...request, agent, id });
-      go(link("compare", detail.id, { with: id }));
-    });
+  async function submit(): Promise<void> {
+    const id = `${prefix}-${idFor([agent, request])}`;
+    await send(detail.id, { ...request, agent, id });
+    go(link("compare", detail.id, { with: id }));
   }
   return (
     <Dialog title={title} onClose={onClose}>
-      <form class="form" aria-busy={action.busy} onSubmit={submit} onKeyDown={submitOnCtrlEnter}>
+      <ActionForm action={action} submit={submit}>
         {children}
-        <label>
-          Agent
-          <select value={agent} onChange={({ currentTarget }) => setAgent(currentTarget.value)}>
-            {agents.map(({ name }) => (
-              <option key={name}>{name}</option>
-            ))}
-          </select>
-        </label>
+        <Labelled label="Agent">
+          <AgentSelect agents={agents} value={agent} set={setAgent} />
+        </Labelled>
         <Problem of={action} />
         <div class="row">
           <button type="submit" class="primary">
@@ -61,7 +54,7 @@ function BranchDialog({ detail, onClose, title, label, prefix, request, send, ch
             Back
           </button>
         </div>
-      </form>
+      </ActionForm>
     </Dialog>
   );
 }
@@ -82,10 +75,7 @@ export function ForkDialog({ turn, ...props }: Props & { turn: number }): VNode 
         A new run keeps all that came before this turn, and goes on from there. Its tools act. A write that this run has
         already made needs approval to be made again.
       </p>
-      <label>
-        Message for the model (optional)
-        <textarea rows={2} value={message} onInput={({ currentTarget }) => setMessage(currentTarget.value)} />
-      </label>
+      <TextArea label="Message for the model (optional)" value={message} set={setMessage} />
     </BranchDialog>
   );
 }

@@ -1,19 +1,18 @@
 // Exactly what the model was sent at one turn.
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Message, Part } from "../../../src/core/messages.ts";
 import type { PastRequest } from "../../../src/react/turn/past-request.ts";
 import { api } from "../api.ts";
 import { counted, number } from "../format.ts";
 import { useLoaded } from "../hooks.ts";
-import { Icon } from "../ui/icons.tsx";
-import { Await, Choice } from "../ui/parts.tsx";
+import { Await, Choice, Dialog } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
 import { turnName } from "./spans.ts";
-import type { Story } from "./story.ts";
+import type { RunState } from "./state.ts";
 
-export interface Asked {
-  story: Story;
+export interface TurnRef {
+  state: RunState;
   turnId: string;
 }
 
@@ -22,52 +21,45 @@ const VIEWS = [
   ["json", "JSON"],
 ] as const;
 
-export function RequestDialog({ asked, onAsk }: { asked: Asked; onAsk(asked?: Asked): void }): VNode {
-  const { story, turnId } = asked;
-  const dialog = useRef<HTMLDialogElement>(null);
+export function RequestDialog({ turn, onShowRequest }: { turn: TurnRef; onShowRequest(turn?: TurnRef): void }): VNode {
+  const { state, turnId } = turn;
   const [view, setView] = useState<"read" | "json">("read");
-  const loaded = useLoaded(`${story.id} ${turnId}`, () => api.request(story.id, turnId));
+  const loaded = useLoaded(`${state.id} ${turnId}`, () => api.request(state.id, turnId));
   const numbers = new Map(
-    story.steps.flatMap((step) => {
+    state.steps.flatMap((step) => {
       if (step.kind === "retries") return step.failures.slice(-1).map(({ turnId }) => [turnId, step.number] as const);
       return step.kind === "turn" ? [[step.turnId, step.number] as const] : [];
     }),
   );
   const turns = [...numbers.keys()];
-  useEffect(() => dialog.current?.showModal(), []);
 
   const move = (label: string, by: number): VNode => {
     const to = turns[turns.indexOf(turnId) + by];
     return (
-      <button type="button" aria-disabled={!to} onClick={() => to && onAsk({ story, turnId: to })}>
+      <button type="button" aria-disabled={!to} onClick={() => to && onShowRequest({ state, turnId: to })}>
         {label}
       </button>
     );
   };
 
+  const controls = (
+    <div class="row apart">
+      <Choice label="View" options={VIEWS} value={view} onChange={setView} />
+      <div class="row">
+        {move("Previous", -1)}
+        {move("Next", 1)}
+      </div>
+    </div>
+  );
+  const title = `${turnName(numbers.get(turnId) ?? state.replies + 1)}: what the model was sent`;
   return (
-    <dialog ref={dialog} class="sheet" aria-labelledby="request-title" closedby="any" onClose={() => onAsk()}>
-      <header>
-        <div class="row apart">
-          <h2 id="request-title">{turnName(numbers.get(turnId) ?? story.replies + 1)}: what the model was sent</h2>
-          <button type="button" class="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
-            <Icon name="cross" />
-          </button>
-        </div>
-        <div class="row apart">
-          <Choice label="View" options={VIEWS} value={view} onChange={setView} />
-          <div class="row">
-            {move("Previous", -1)}
-            {move("Next", 1)}
-          </div>
-        </div>
-      </header>
+    <Dialog title={title} controls={controls} onClose={() => onShowRequest()}>
       <Await loaded={loaded}>
         {(request) =>
           view === "json" ? <Text code whole text={JSON.stringify(request, null, 2)} /> : <Readable request={request} />
         }
       </Await>
-    </dialog>
+    </Dialog>
   );
 }
 
@@ -77,12 +69,12 @@ function Readable({ request }: { request: PastRequest }): VNode {
     <>
       <Value value={{ model, protocol, ...(toolChoice && { toolChoice }), ...sampling }} />
       {system && (
-        <Said by="system">
+        <Section by="system">
           <Text text={system} />
-        </Said>
+        </Section>
       )}
       {tools.length > 0 && (
-        <Said by={counted(tools.length, "tool")}>
+        <Section by={counted(tools.length, "tool")}>
           {tools.map(({ name, ...rest }) => (
             <details key={name}>
               <summary>
@@ -91,21 +83,21 @@ function Readable({ request }: { request: PastRequest }): VNode {
               <Value value={rest} />
             </details>
           ))}
-        </Said>
+        </Section>
       )}
       {format && (
-        <Said by="required format">
+        <Section by="required format">
           <Text code text={JSON.stringify(format, null, 2)} />
-        </Said>
+        </Section>
       )}
       {messages.map((message, index) => (
-        <Sent key={index} message={message} />
+        <MessageSection key={index} message={message} />
       ))}
     </>
   );
 }
 
-function Said({ by, note, children }: { by: string; note?: string; children: ComponentChildren }): VNode {
+function Section({ by, note, children }: { by: string; note?: string; children: ComponentChildren }): VNode {
   return (
     <section class="well said" data-by={by}>
       <h3>
@@ -116,20 +108,20 @@ function Said({ by, note, children }: { by: string; note?: string; children: Com
   );
 }
 
-function Sent({ message }: { message: Message }): VNode {
+function MessageSection({ message }: { message: Message }): VNode {
   const note = message.role === "tool" ? `${message.name} · ${message.callId}${message.isError ? " · error" : ""}` : "";
   return (
-    <Said by={message.role} note={oneLine(note)}>
+    <Section by={message.role} note={oneLine(note)}>
       {message.content.map((part, index) => (
-        <Piece key={index} part={part} />
+        <MessagePart key={index} part={part} />
       ))}
       {message.role === "assistant" &&
         message.calls?.map(({ id, name, args }) => <Text key={id} code text={`${name}(${JSON.stringify(args)})`} />)}
-    </Said>
+    </Section>
   );
 }
 
-function Piece({ part }: { part: Part }): VNode {
+function MessagePart({ part }: { part: Part }): VNode {
   if (part.type === "file") {
     const size = number(Math.floor(part.data.replace(/=+$/, "").length * 0.75));
     return <p class="faint">{oneLine(`File ${part.name ?? ""} (${part.mediaType}, ${size} bytes)`)}</p>;

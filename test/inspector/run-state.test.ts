@@ -1,26 +1,26 @@
 import { type RunEvent, reactAgent, TreadleError, waitForSignal } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
-import { currentStep } from "../../inspector/src/run/current.ts";
+import { currentStep } from "../../inspector/src/run/current-step.ts";
 import { axisOf, sharesOf, spansOf, timeTaken } from "../../inspector/src/run/spans.ts";
-import { isOver, type Story, Teller, type Turn } from "../../inspector/src/run/story.ts";
+import { isOver, type RunState, RunStateBuilder, type Turn } from "../../inspector/src/run/state.ts";
 import { call, collect, spy, testRuntime } from "../support/agents.ts";
 
-function told(events: RunEvent[]): Story {
-  const teller = new Teller();
-  for (const event of events) teller.take(event);
-  return teller.story!;
+function stateOf(events: RunEvent[]): RunState {
+  const builder = new RunStateBuilder();
+  for (const event of events) builder.add(event);
+  return builder.state!;
 }
 
-test("a run is told alike when watched live, read later, or sent twice", async () => {
+test("a run reads the same when watched live, read later, or sent twice", async () => {
   const model = scriptedModel([{ reasoning: "Look first.", ...call("look") }, "All is well."]);
   const app = testRuntime();
   const live = await collect(app.stream(reactAgent({ model, tools: [spy("look")] }), "Check.", { id: "r" }));
   const stored = await collect(app.events("r"));
   expect(live.length).toBeGreaterThan(stored.length);
-  expect(told(live)).toEqual(told(stored));
-  expect(told([...stored, ...stored])).toEqual(told(stored));
-  expect(told(stored).steps).toMatchObject([
+  expect(stateOf(live)).toEqual(stateOf(stored));
+  expect(stateOf([...stored, ...stored])).toEqual(stateOf(stored));
+  expect(stateOf(stored).steps).toMatchObject([
     { reasoning: "Look first.", calls: [{ tool: "look", result: "look done" }] },
     { text: "All is well." },
   ]);
@@ -41,16 +41,16 @@ test("a child run sits under its call, and its two requests make one wait", asyn
     await app.resume(boss, id);
   }
   const events = await collect(app.events(id));
-  expect(isOver(told(events.slice(0, events.findIndex(({ type }) => type === "RUN_FINISHED") + 1)))).toBe(false);
+  expect(isOver(stateOf(events.slice(0, events.findIndex(({ type }) => type === "RUN_FINISHED") + 1)))).toBe(false);
 
-  const story = told(events);
-  expect(story.steps).toMatchObject([
+  const state = stateOf(events);
+  expect(state.steps).toMatchObject([
     { kind: "turn" },
-    { kind: "wait", reviews, decisions: { size: 2 } },
+    { kind: "review", reviews, decisions: { size: 2 } },
     { kind: "turn" },
   ]);
-  expect((story.steps[0] as Turn).calls[0]!.child).toMatchObject({ agent: "clerk", result: { output: "Paid." } });
-  expect(spansOf(story, story.lastAt).filter(({ depth }) => depth === 1)).toHaveLength(4);
+  expect((state.steps[0] as Turn).calls[0]!.child).toMatchObject({ agent: "clerk", result: { output: "Paid." } });
+  expect(spansOf(state, state.lastAt).filter(({ depth }) => depth === 1)).toHaveLength(4);
 });
 
 test("each moment of a run goes to one kind of work", () => {
@@ -83,9 +83,9 @@ test("a day's wait leaves the work room on the timeline", () => {
 test("a small model's turns before its answer are no failures on the timeline", async () => {
   const model = scriptedModel([call("look"), "All is well.", { output: { ok: true } }]);
   const agent = reactAgent({ model, smallModel: true, tools: [spy("look")], output: { ok: "boolean" } });
-  const story = told(await collect(testRuntime().stream(agent, "Check.")));
-  expect(story.steps).toMatchObject([{}, { text: "All is well.", withdrawn: {} }, { text: '{"ok":true}' }]);
-  expect(spansOf(story, story.lastAt).filter(({ failed }) => failed)).toEqual([]);
+  const state = stateOf(await collect(testRuntime().stream(agent, "Check.")));
+  expect(state.steps).toMatchObject([{}, { text: "All is well.", withdrawn: {} }, { text: '{"ok":true}' }]);
+  expect(spansOf(state, state.lastAt).filter(({ failed }) => failed)).toEqual([]);
 });
 
 test("an outage is one step, however often the run is resumed, and its attempts are no turns", async () => {
@@ -94,7 +94,7 @@ test("an outage is one step, however often the run is resumed, and its attempts 
   const model = scriptedModel([call("look"), down, down, down, down, "All is well."]);
   const agent = reactAgent({ model, tools: [spy("look")], retry: { attempts: 2, baseDelayMs: 1 } });
   for (let times = 0; times < 3; times++) await app.run(agent, "Check.", { id: "r" });
-  expect(told(await collect(app.events("r"))).steps).toMatchObject([
+  expect(stateOf(await collect(app.events("r"))).steps).toMatchObject([
     { kind: "turn", number: 1 },
     { kind: "retries", number: 2, failures: { length: 4 } },
     { kind: "turn", number: 2, text: "All is well." },
@@ -107,17 +107,17 @@ test("the wait for a retry says when it ends, and is not the model's time", asyn
   const events: RunEvent[] = [];
   for await (const event of app.events(await app.start(reactAgent({ model }), "Check.")))
     if (events.push(event) > 2 && event.type === "AGENT_TURN_STARTED") break;
-  const story = told(events);
-  const now = story.lastAt + 1000;
-  expect(currentStep(story, now)).toBe("Waiting to retry turn 1. The next attempt is in 1 min.");
-  expect(sharesOf(spansOf(story, now), story.lastAt, now)).toMatchObject({ retry: 1000, model: 0 });
+  const state = stateOf(events);
+  const now = state.lastAt + 1000;
+  expect(currentStep(state, now)).toBe("Waiting to retry turn 1. The next attempt is in 1 min.");
+  expect(sharesOf(spansOf(state, now), state.lastAt, now)).toMatchObject({ retry: 1000, model: 0 });
 });
 
 test("a run that waits for a signal is not over, and its wait is not the tool's time", async () => {
   const app = testRuntime();
   const tools = [spy("await", { run: () => waitForSignal("paid") })];
-  const story = told(await collect(app.stream(reactAgent({ model: scriptedModel([call("await")]), tools }), "Go.")));
-  const now = story.lastAt + 5000;
-  expect([isOver(story), currentStep(story, now)]).toEqual([false, 'Waiting for the signal "paid".']);
-  expect(sharesOf(spansOf(story, now), story.lastAt, now)).toMatchObject({ wait: 5000, tool: 0 });
+  const state = stateOf(await collect(app.stream(reactAgent({ model: scriptedModel([call("await")]), tools }), "Go.")));
+  const now = state.lastAt + 5000;
+  expect([isOver(state), currentStep(state, now)]).toEqual([false, 'Waiting for the signal "paid".']);
+  expect(sharesOf(spansOf(state, now), state.lastAt, now)).toMatchObject({ wait: 5000, tool: 0 });
 });

@@ -2,8 +2,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api } from "../api.ts";
-import { FormFields, submitOnCtrlEnter, useForm } from "../form/form.tsx";
+import { FormFields, useForm } from "../form/form.tsx";
 import { useAction, useRequestId } from "../hooks.ts";
+import { ActionForm } from "../ui/action-form.tsx";
+import { TextArea } from "../ui/inputs.tsx";
 import { Dialog, Notice, Problem } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 
@@ -16,27 +18,18 @@ export function SteerDialog({ runId, onClose }: Props): VNode {
   const [message, setMessage] = useState("");
   const [isSent, setSent] = useState(false);
   const action = useAction();
-  function submit(event: Event): void {
-    event.preventDefault();
-    if (!isSent) action.run(() => api.steer(runId, message).then(() => setSent(true)));
+  async function submit(): Promise<void> {
+    if (!isSent) await api.steer(runId, message);
+    setSent(true);
   }
   return (
     <Dialog title="Steer the run" onClose={onClose}>
-      <form class="form" aria-busy={action.busy} onSubmit={submit} onKeyDown={submitOnCtrlEnter}>
-        <label>
-          Message
-          <textarea
-            autofocus
-            required
-            rows={3}
-            value={message}
-            onInput={({ currentTarget }) => setMessage(currentTarget.value)}
-          />
-        </label>
+      <ActionForm action={action} submit={submit}>
+        <TextArea label="Message" autofocus required value={message} set={setMessage} />
         <p class="faint">The model reads it at its next turn. Writes that have not begun are held back.</p>
         <Problem of={action} />
-        <Sending label="Send the message" isSent={isSent} onClose={onClose} />
-      </form>
+        <SendButtons label="Send the message" isSent={isSent} onClose={onClose} />
+      </ActionForm>
     </Dialog>
   );
 }
@@ -51,30 +44,26 @@ export function SignalDialog({ runId, name, onClose }: Props & { name: string })
   const [isSent, setSent] = useState(false);
   const { idFor } = useRequestId();
   const action = useAction();
-  function submit(event: Event): void {
-    event.preventDefault();
-    if (isSent) return;
-    action.run(async () => {
-      const read = await form.read();
-      if (!read) return;
-      const { value } = read.value as { value?: unknown };
-      await api.signal(runId, { id: idFor([value]), name, value });
-      setSent(true);
-    });
+  async function submit(): Promise<void> {
+    const read = !isSent && (await form.read());
+    if (!read) return;
+    const { value } = read.value as { value?: unknown };
+    await api.signal(runId, { id: idFor([value]), name, value });
+    setSent(true);
   }
   return (
     <Dialog title={oneLine(`Send the signal "${name}"`)} onClose={onClose}>
-      <form class="form" aria-busy={action.busy} onSubmit={submit} onKeyDown={submitOnCtrlEnter}>
+      <ActionForm action={action} submit={submit}>
         <FormFields form={form} label="Signal" />
         <Problem of={action} />
-        <Sending label="Send the signal" isSent={isSent} onClose={onClose} />
-      </form>
+        <SendButtons label="Send the signal" isSent={isSent} onClose={onClose} />
+      </ActionForm>
     </Dialog>
   );
 }
 
 /** The dialog stays open afterwards, so that a second tap does not land on a request's button behind it. */
-function Sending({ label, isSent, onClose }: { label: string; isSent: boolean; onClose(): void }): VNode {
+function SendButtons({ label, isSent, onClose }: { label: string; isSent: boolean; onClose(): void }): VNode {
   return (
     <div class="row">
       <button type="submit" class="primary" aria-disabled={isSent}>

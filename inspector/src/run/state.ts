@@ -19,8 +19,8 @@ export interface Call extends Partial<Timed> {
   attempts: number;
   result?: Json;
   failure?: Reason;
-  child?: Story;
-  /** The last that its tool told of how far it has come. */
+  child?: RunState;
+  /** Its tool's latest report of progress. */
   progress?: Json;
   wait?: { startedAt: number; signal?: string; until?: number };
 }
@@ -44,7 +44,7 @@ export interface Turn extends Timed {
 export interface Retries extends Timed {
   kind: "retries";
   number: number;
-  failures: { turnId: string; reason: Reason; at: number }[];
+  failures: { turnId: string; reason: Reason }[];
   retryAt?: number;
 }
 
@@ -56,9 +56,9 @@ export type Step =
   | (Timed &
       (
         | { kind: "call"; call: Call }
-        | { kind: "child"; child: Story }
-        | { kind: "action"; action: string; event: string; sent?: { type: string; data: Json }[]; failure?: string }
-        | { kind: "wait"; reviews: ReviewRequest[]; decisions: Map<string, Decided> }
+        | { kind: "child"; child: RunState }
+        | { kind: "action"; action: string; sent?: { type: string; data: Json }[]; failure?: string }
+        | { kind: "review"; reviews: ReviewRequest[]; decisions: Map<string, Decided> }
         | { kind: "compaction"; before: number; after: number; summary?: string }
         | { kind: "forked"; fromRunId: string; turn: number }
         | { kind: "escalated"; reason: Reason }
@@ -70,71 +70,70 @@ export type Step =
       ));
 
 /** How full the window was after a turn or a compaction. */
-export interface Fill {
+export interface WindowUse {
   used: number;
   window?: number;
   compactedFrom?: number;
   turn?: number;
 }
 
-export interface Story {
+export interface RunState {
   id: string;
   agent: string;
   input: Json;
   startedAt: number;
   lastAt: number;
   steps: Step[];
-  fills: Fill[];
+  windowUses: WindowUse[];
   /** Those of its children included. */
   tokens: number;
-  /** Set while the run is put down, and once it has ended. */
+  /** Set while the run is paused or halted, and once it has ended. */
   result?: Result;
-  parent?: Story;
+  parent?: RunState;
   turn?: Turn;
   replies: number;
   calls: Map<string, Call>;
-  /** In the story at the top, these hold its children's too: the ids of requests, and the calls that wait for a signal or a time. */
+  /** The ids of open requests, and the calls that wait for a signal or a time. A run shares both sets with its children. */
   undecided: Set<string>;
   waiting: Set<Call>;
 }
 
 type Of<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
 
-export class Teller {
-  story: Story | undefined;
+export class RunStateBuilder {
+  state: RunState | undefined;
   /** The `seq` of the last stored event. */
   seq = 0;
-  readonly #stories = new Map<string, Story>();
-  readonly #waits = new Map<string, Of<"wait">>();
-  /** The wait or halt that the next event ends. */
+  readonly #states = new Map<string, RunState>();
+  readonly #reviewSteps = new Map<string, Of<"review">>();
+  /** The review or halt that the next event ends. */
   #pause: Step | undefined;
 
-  take(event: RunEvent): void {
+  add(event: RunEvent): void {
     if (event.seq !== undefined && event.seq <= this.seq) return;
     this.seq = event.seq ?? this.seq;
     if (event.type === "RUN_STARTED" || event.type === "CHILD_RUN_STARTED") this.#begin(event);
-    const story = this.#stories.get(event.runId);
-    if (!story || !this.story) return;
+    const state = this.#states.get(event.runId);
+    if (!state || !this.state) return;
     if (event.type !== "RUN_FINISHED") {
-      if (this.#pause) this.#pause.endedAt = event.at;
-      this.#pause = undefined;
-      this.story.result = undefined;
+      this.#endPause(event.at);
+      this.state.result = undefined;
     }
     // What came before is a copy, with the times of the original.
-    if (event.type === "RUN_FORKED") story.startedAt = event.at;
-    foldTurn(story, event);
-    foldCall(story, event);
-    foldAside(story, event);
-    this.#foldPause(story, event);
-    for (let above: Story | undefined = story; above; above = above.parent) {
+    if (event.type === "RUN_FORKED") state.startedAt = event.at;
+    foldTurn(state, event);
+    foldCall(state, event);
+    foldOtherSteps(state, event);
+    this.#foldPause(state, event);
+    for (let above: RunState | undefined = state; above; above = above.parent) {
       above.lastAt = Math.max(above.lastAt, event.at);
       if (event.type === "AGENT_TURN_COMPLETED") above.tokens += event.usage.totalTokens;
     }
   }
 
   #begin({ runId: id, parentRunId, agent, input, at }: RunEvent & { agent: string; input: Json }): void {
-    const parent = this.#stories.get(parentRunId ?? "");
-    const child: Story = {
+    const parent = this.#states.get(parentRunId ?? "");
+    const child: RunState = {
       id,
       agent,
       input,
@@ -142,139 +141,144 @@ export class Teller {
       startedAt: at,
       lastAt: at,
       steps: [],
-      fills: [],
+      windowUses: [],
       tokens: 0,
       replies: 0,
       calls: new Map(),
       undecided: parent?.undecided ?? new Set(),
       waiting: parent?.waiting ?? new Set(),
     };
-    this.#stories.set(id, child);
-    this.story ??= child;
+    this.#states.set(id, child);
+    this.state ??= child;
     const call = parent?.calls.get(id.slice(parent.id.length + 1));
     if (call) call.child = child;
     else parent?.steps.push({ kind: "child", child, startedAt: at });
   }
 
-  #foldPause(story: Story, event: RunEvent): void {
+  #endPause(at: number): void {
+    if (this.#pause) this.#pause.endedAt = at;
+    this.#pause = undefined;
+  }
+
+  #foldPause(state: RunState, event: RunEvent): void {
     if (event.type === "AGENT_PAUSED_FOR_REVIEW") {
       // After one of several requests is decided, the run waits on for the rest.
-      const last = story.steps.at(-1);
-      const wait: Of<"wait"> =
-        last?.kind === "wait" && event.reviews.some(({ id }) => this.#waits.get(id) === last)
+      const last = state.steps.at(-1);
+      const step: Of<"review"> =
+        last?.kind === "review" && event.reviews.some(({ id }) => this.#reviewSteps.get(id) === last)
           ? last
-          : { kind: "wait", startedAt: event.at, reviews: [], decisions: new Map() };
-      if (wait !== last) story.steps.push(wait);
+          : { kind: "review", startedAt: event.at, reviews: [], decisions: new Map() };
+      if (step !== last) state.steps.push(step);
       for (const review of event.reviews) {
-        if (this.#waits.get(review.id) !== wait) wait.reviews.push(review);
-        this.#waits.set(review.id, wait);
-        story.undecided.add(review.id);
+        if (this.#reviewSteps.get(review.id) !== step) step.reviews.push(review);
+        this.#reviewSteps.set(review.id, step);
+        state.undecided.add(review.id);
       }
-      wait.endedAt = undefined;
-      this.#pause = wait;
+      step.endedAt = undefined;
+      this.#pause = step;
     } else if (event.type === "REVIEW_DECIDED") {
-      this.#waits.get(event.reviewId)?.decisions.set(event.reviewId, event);
-      story.undecided.delete(event.reviewId);
+      this.#reviewSteps.get(event.reviewId)?.decisions.set(event.reviewId, event);
+      state.undecided.delete(event.reviewId);
     } else if (event.type === "RUN_FINISHED" || event.type === "CHILD_RUN_FINISHED") {
       const { result } = event;
-      story.result = result;
-      story.tokens = result.usage.totalTokens;
+      state.result = result;
+      state.tokens = result.usage.totalTokens;
       if (result.status === "waiting_for_review") return;
-      if (this.#pause) this.#pause.endedAt = event.at;
-      this.#pause = undefined;
+      this.#endPause(event.at);
       if (result.status !== "failed" || !result.resumable) return;
-      // An outage is one step, however often the run is put down and taken up during it.
-      const last = story.steps.at(-1);
+      // An outage is one step, however often the run halts and is resumed during it.
+      const last = state.steps.at(-1);
       const isOutage = last?.kind === "retries" && last.failures.at(-1)?.reason.code === result.reason.code;
       this.#pause = isOutage ? last : { kind: "halt", startedAt: event.at, reason: result.reason };
       this.#pause.endedAt = undefined;
-      if (!isOutage) story.steps.push(this.#pause);
+      if (!isOutage) state.steps.push(this.#pause);
     }
   }
 }
 
-function foldTurn(story: Story, event: RunEvent): void {
+function foldTurn(state: RunState, event: RunEvent): void {
   if (event.type === "AGENT_TURN_STARTED") {
     const { turnId, model } = event;
-    const last = story.steps.at(-1);
+    const last = state.steps.at(-1);
     // An attempt is stored before the wait for it.
     const startedAt = Math.max(event.at, (last?.kind === "retries" && last.retryAt) || 0);
     if (last?.kind === "retries") last.endedAt = startedAt;
-    story.turn = {
+    state.turn = {
       kind: "turn",
       turnId,
-      number: story.replies + 1,
+      number: state.replies + 1,
       model,
       startedAt,
       text: "",
       reasoning: "",
       calls: [],
     };
-    story.steps.push(story.turn);
+    state.steps.push(state.turn);
   }
-  const { turn } = story;
+  const { turn } = state;
   if (turn && event.type === "WAIT_STARTED" && event.batch) turn.isBatched = true;
   if (!turn || !("turnId" in event) || event.turnId !== turn.turnId) return;
   if (event.type === "TEXT_DELTA" && turn.endedAt === undefined) turn.text += event.text;
   else if (event.type === "REASONING_DELTA" && turn.endedAt === undefined) turn.reasoning += event.text;
   else if (event.type === "AGENT_TURN_WITHDRAWN") {
     const { reason, at, retryAt } = event;
-    if (reason.code === "unreadable_reply") story.replies++;
-    else if (turn.endedAt === undefined && reason.code !== "cancelled") foldFailure(story, turn, reason, at, retryAt);
+    if (reason.code === "unreadable_reply") state.replies++;
+    else if (turn.endedAt === undefined && reason.code !== "cancelled") foldFailure(state, turn, reason, at, retryAt);
     turn.withdrawn = reason;
     turn.endedAt ??= at;
   } else if (event.type === "AGENT_TURN_COMPLETED") {
     const { text, reasoning, usage, at: endedAt } = event;
     const calls = event.calls.map((call): Call => ({ ...call, attempts: 0 }));
     Object.assign(turn, { text, reasoning, usage, endedAt, calls });
-    for (const call of calls) story.calls.set(call.callId, call);
-    story.replies++;
+    for (const call of calls) state.calls.set(call.callId, call);
+    state.replies++;
   }
 }
 
-function foldFailure({ steps }: Story, turn: Turn, reason: Reason, at: number, retryAt: number | undefined): void {
+function foldFailure({ steps }: RunState, turn: Turn, reason: Reason, at: number, retryAt: number | undefined): void {
   const place = steps.lastIndexOf(turn);
   const before = steps[place - 1];
   const { turnId, number, startedAt } = turn;
   const retries: Retries = before?.kind === "retries" ? before : { kind: "retries", number, startedAt, failures: [] };
-  retries.failures.push({ turnId, reason, at });
+  retries.failures.push({ turnId, reason });
   Object.assign(retries, { endedAt: at, retryAt });
   steps.splice(place, 1, ...(retries === before ? [] : [retries]));
 }
 
-function foldCall(story: Story, event: RunEvent): void {
+function foldCall(state: RunState, event: RunEvent): void {
   if (!("callId" in event)) return;
   if (event.type === "TOOL_PROGRESS" || event.type === "WAIT_STARTED") {
-    const call = story.calls.get(event.callId ?? "");
+    const call = state.calls.get(event.callId ?? "");
     if (call && event.type === "TOOL_PROGRESS") call.progress = event.data;
     else if (call && event.type === "WAIT_STARTED") {
       call.wait = { startedAt: event.at, signal: event.signal, until: event.until };
-      story.waiting.add(call);
+      state.waiting.add(call);
     }
     return;
   }
   const { callId, tool, args, at } = event;
-  let call = story.calls.get(callId);
+  let call = state.calls.get(callId);
   if (!call) {
     call = { callId, tool, args, attempts: 0 };
-    story.calls.set(callId, call);
-    story.steps.push({ kind: "call", call, startedAt: at });
+    state.calls.set(callId, call);
+    state.steps.push({ kind: "call", call, startedAt: at });
   }
   call.args = args;
   if (event.type === "TOOL_EXECUTION_STARTED") Object.assign(call, { startedAt: at, attempts: call.attempts + 1 });
   else call.endedAt = at;
-  story.waiting.delete(call);
+  state.waiting.delete(call);
   if (event.type === "TOOL_EXECUTION_COMPLETED") call.result = event.result;
   if (event.type === "TOOL_EXECUTION_FAILED") call.failure = { code: event.code, message: event.text };
 }
 
-function foldAside({ steps, fills, turn, lastAt }: Story, event: RunEvent): void {
-  // A summary or a checkpoint tells only of its end. It began with whatever came last.
+function foldOtherSteps({ steps, windowUses, turn, lastAt }: RunState, event: RunEvent): void {
+  const instant: Timed = { startedAt: event.at, endedAt: event.at };
+  // A summary or a checkpoint has an event only at its end, so it is taken to start at the event before.
   const since: Timed = { startedAt: lastAt, endedAt: event.at };
   switch (event.type) {
     case "CONTEXT_WINDOW_STATUS_UPDATED": {
       const { usedTokens: used, windowTokens: window, compactedFrom, summary } = event;
-      fills.push({ used, window, compactedFrom, turn: turn?.number });
+      windowUses.push({ used, window, compactedFrom, turn: turn?.number });
       if (compactedFrom !== undefined)
         steps.push({ kind: "compaction", before: compactedFrom, after: used, summary, ...since });
       break;
@@ -286,25 +290,19 @@ function foldAside({ steps, fills, turn, lastAt }: Story, event: RunEvent): void
       steps.push({ kind: "switch", text: event.text, ...since });
       break;
     case "RUN_FORKED":
-      steps.push({
-        kind: "forked",
-        fromRunId: event.fromRunId,
-        turn: event.turn,
-        startedAt: event.at,
-        endedAt: event.at,
-      });
+      steps.push({ kind: "forked", fromRunId: event.fromRunId, turn: event.turn, ...instant });
       break;
     case "AGENT_ESCALATED":
-      steps.push({ kind: "escalated", reason: event.reason, startedAt: event.at, endedAt: event.at });
+      steps.push({ kind: "escalated", reason: event.reason, ...instant });
       break;
     case "RUN_STEERED":
-      steps.push({ kind: "steered", message: event.message, startedAt: event.at, endedAt: event.at });
+      steps.push({ kind: "steered", message: event.message, ...instant });
       break;
     case "SIGNAL_RECEIVED":
-      steps.push({ kind: "signal", name: event.name, value: event.value, startedAt: event.at, endedAt: event.at });
+      steps.push({ kind: "signal", name: event.name, value: event.value, ...instant });
       break;
     case "ACTION_STARTED":
-      steps.push({ kind: "action", action: event.action, event: event.event, startedAt: event.at });
+      steps.push({ kind: "action", action: event.action, startedAt: event.at });
       break;
     case "ACTION_COMPLETED":
     case "ACTION_FAILED": {
@@ -324,6 +322,6 @@ export function isSkipped({ sent = [] }: Of<"action">): boolean {
 }
 
 /** Whether nothing more can happen in the run. */
-export function isOver({ result }: Story): boolean {
+export function isOver({ result }: RunState): boolean {
   return result !== undefined && hasEnded(result);
 }

@@ -6,7 +6,7 @@ import { counted, number, percent } from "../format.ts";
 import { Badge, Notice } from "../ui/parts.tsx";
 import { countOf, unsuccessful } from "./figures.tsx";
 
-export const pace = ({ counting }: { counting: boolean }): number => (counting ? 200 : 2000);
+export const pollMs = ({ counting }: { counting: boolean }): number => (counting ? 200 : 2000);
 export const counting = <Notice tone="plain">The store is still being counted, so these figures will grow.</Notice>;
 
 export const sizeOf = ({ records = 0, runs }: JobInfo): number => Math.max(records, runs);
