@@ -8,7 +8,7 @@ import type {
   Check,
   Figures,
   JobInfo,
-  JobPage,
+  Overview,
   Period,
   RecordPage,
   ReviewContext,
@@ -110,8 +110,8 @@ const part = encodeURIComponent;
 export const api = {
   viewer: (): Promise<Viewer> => get("inspector/viewer", {}),
   agents: (): Promise<{ agents: AgentInfo[] }> => get("agents", {}),
-  figures: (period: Period): Promise<Figures> => get("inspector/figures", { scope, period }),
-  jobs: (limit: number): Promise<JobPage> => get("inspector/jobs", { scope, limit: String(limit) }),
+  overview: (period: Period, limit: number): Promise<Overview> =>
+    get("inspector/figures", { scope, period, limit: String(limit) }),
   job: (job: string): Promise<Figures & JobInfo> => get(`inspector/jobs/${part(job)}`),
   records: (job: string, filter: Query): Promise<RecordPage> =>
     get(`inspector/jobs/${part(job)}/records`, { scope, ...filter }),

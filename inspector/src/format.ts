@@ -1,4 +1,5 @@
 import type { Status } from "../../src/core/result.ts";
+import type { Usage } from "../../src/core/usage.ts";
 
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -21,6 +22,11 @@ export const STATUS_NAMES: Readonly<Record<Status, string>> = {
 export const number = (value: number): string => whole.format(value);
 export const compact = (value: number): string =>
   value < 10_000 ? whole.format(Math.round(value)) : short.format(value);
+/** `≈` marks a count that holds estimates. */
+export const tokens = (count: number, { estimated }: Pick<Usage, "estimated">): string =>
+  `${estimated ? "≈" : ""}${compact(count)}`;
+export const tokensInAndOut = (usage: Usage): string =>
+  `${tokens(usage.inputTokens, usage)} in, ${tokens(usage.outputTokens, usage)} out`;
 export const cost = (value: number): string => money.format(value);
 export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -51,6 +57,9 @@ export function relative(at: number): string {
     .join(" ");
   return ms < 0 ? `in ${amount}` : `${amount} ago`;
 }
+
+/** For a time that may have passed without anything having happened yet. */
+export const dueText = (at: number): string => (at - Date.now() < 1000 ? "due now" : relative(at));
 
 /** As exact as a chart with steps of this length needs. */
 export function clock(at: number, stepMs: number): string {

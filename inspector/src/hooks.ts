@@ -60,6 +60,13 @@ export function useLoaded<T>(
     : { data: currentVisit().cache.get(key) as T | undefined, reload };
 }
 
+/** Keeps the last key's data on the screen until the next key's has come, so that the page does not jump. */
+export function useLastData<T>(loaded: Loaded<T>): Loaded<T> {
+  const last = useRef(loaded.data);
+  last.current = loaded.data ?? (loaded.error ? undefined : last.current);
+  return { ...loaded, data: last.current };
+}
+
 /** A value that is made once for each visit to a page, and is still there after Back. */
 export function useVisitValue<T>(name: string, make: () => T): T {
   const { cache } = useRef(currentVisit()).current;

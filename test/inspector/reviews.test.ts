@@ -2,7 +2,7 @@ import { askUser, codeMode, reactAgent, tool } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { Teller } from "../../inspector/src/run/story.ts";
+import { RunStateBuilder } from "../../inspector/src/run/state.ts";
 import { served } from "../server/support.ts";
 import { call, gate, spy } from "../support/agents.ts";
 
@@ -111,9 +111,9 @@ test("a script's request has the reasoning of the turn that wrote it, and its ca
   expect(await about("contexts", id)).toMatchObject({ reasoning: "A script will do.", tool: { description: "Pays." } });
   await ask(`/api/reviews/${id}/decision`, { decision: "approve" });
   await reaches(id, { outcome: { kind: "returned", result: "pay done" } });
-  const teller = new Teller();
-  for await (const event of app.events(runId)) teller.take(event);
-  expect(teller.story!.steps[0]).toMatchObject({
+  const builder = new RunStateBuilder();
+  for await (const event of app.events(runId)) builder.add(event);
+  expect(builder.state!.steps[0]).toMatchObject({
     calls: [{ child: { steps: [{ call: { tool: "pay", result: "pay done" } }] } }],
   });
 });

@@ -1,9 +1,12 @@
 import { evaluate, type Runtime, reactAgent, TreadleError } from "treadle";
-import { type Access, fetchHandler } from "treadle/server";
+import { type Access, fetchHandler, type HandlerOptions } from "treadle/server";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
+import { hostOf } from "../../src/api/runtime.ts";
 import { Causes } from "../../src/core/causes.ts";
+import { RunTotals } from "../../src/server/inspector/run-totals.ts";
 import { Series } from "../../src/server/inspector/series.ts";
+import { sumOf } from "../../src/server/inspector/tally.ts";
 import { call, collect, lastText, spy, testRuntime } from "../support/agents.ts";
 
 const usage = { inputTokens: 10, outputTokens: 2 };
@@ -20,8 +23,8 @@ function sorter() {
   return reactAgent({ name: "sorter", model, instructions: "Sort.", tools: [spy("pay", { requiresReview: true })] });
 }
 
-function client(app: Runtime, access: Access | false = { operator: true }) {
-  const handler = fetchHandler(app, { agents: [], authorize: () => access });
+function client(app: Runtime, access: Access | false = { operator: true }, options: Partial<HandlerOptions> = {}) {
+  const handler = fetchHandler(app, { agents: [], authorize: () => access, ...options });
   const fetch = (path: string) => handler(new Request(`http://localhost${path}`));
   const get = async (path: string): Promise<any> => (await fetch(`/api/inspector/${path}`)).json();
   /** Figures may lag, so this waits for those that are expected. */
@@ -122,6 +125,51 @@ describe("a job's figures", () => {
     expect(causes.list().reduce((sum, { count }) => sum + count, 0)).toBe(106);
   });
 
+  test("count a halted run as failed and as halted, and draw it until it ends", async () => {
+    const app = testRuntime();
+    const agent = reactAgent({
+      model: scriptedModel(["Done.", new TreadleError("no_quota", "It is used up."), "Done."]),
+    });
+    const [, halted] = await collect(app.runAll(agent, ["a", "b"], { job: "march", concurrency: 1 }));
+    const { get, sees } = client(app);
+    const drawn = async (path: string) => {
+      const { points } = (await get(path)).history;
+      return ["completed", "others", "halted"].map((field) =>
+        points.reduce((sum: number, point: any) => sum + point[field], 0),
+      );
+    };
+    await sees("jobs/march", { statuses: { failed: 1 }, halted: 1, failures: [{ count: 1, halted: 1 }] });
+    for (const path of ["jobs/march", "jobs/march", "figures?period=hour", "figures?period=hour"])
+      expect(await drawn(path)).toEqual([1, 0, 1]);
+    await app.resume(agent, halted!.id);
+    await sees("figures", { halted: 0, jobs: [{ halted: 0, statuses: { completed: 2 } }] });
+    expect(await drawn("jobs/march")).toEqual([2, 0, 0]);
+  });
+
+  test("never hold a run twice, even in the middle of an update", async () => {
+    const [app, agent] = [testRuntime(), sorter()];
+    const ids = ["a", "b", "c"];
+    for (const id of ids) await app.run(agent, "ask", { id });
+    const { storage } = hostOf(app);
+    const totals = new RunTotals(storage);
+    await totals.update(() => false);
+    for (const id of ids) await app.cancel(id);
+    const seen = new Set<number>();
+    const look = () => seen.add(sumOf(totals.scopes.get("")!.ended, totals.scopes.get("")!.unended).runs);
+    await totals.update(() => !look());
+    expect([...look()]).toEqual([3]);
+  });
+
+  test("number the records that have no id, whatever the filter and however often they were tried", async () => {
+    const app = testRuntime();
+    await collect(app.runAll(sorter(), ["a", "flaky", "bad"], { job: "march", onFailure: "retry", concurrency: 1 }));
+    await collect(app.runAll(sorter(), ["a"], { job: "april", id: () => "T-1" }));
+    const { get, sees } = client(app);
+    await sees("jobs/march/records", { records: [{ number: 1 }, { number: 2, input: "flaky" }, { number: 3 }] });
+    await sees("jobs/march/records?q=bad", { records: [{ number: 3 }] });
+    expect((await get("jobs/april/records")).records[0]).not.toHaveProperty("number");
+  });
+
   test("go when the job is pruned", async () => {
     const [app, agent] = [testRuntime(), sorter()];
     for (const job of ["march", "april"]) await collect(app.runAll(agent, ["a", "b"], { job }));
@@ -135,7 +183,7 @@ describe("a job's figures", () => {
   test("keep every run in a bounded number of points, over ten years", () => {
     const series = new Series();
     for (let n = 0; n < 680; n++)
-      series.add(1.7e12 + n ** 4 * 1.5, { completed: 1, others: 0, inputTokens: 0, outputTokens: 0 });
+      series.add(1.7e12 + n ** 4 * 1.5, { completed: 1, others: 0, halted: 0, inputTokens: 0, outputTokens: 0 });
     const { points } = series.history();
     expect(points.length).toBeLessThanOrEqual(120);
     expect(points.reduce((sum, { completed }) => sum + completed, 0)).toBe(680);
@@ -219,4 +267,49 @@ test("the API searches too, within the caller's scope", async () => {
     runs: [{ id: "lamp", scope: "acme" }],
   });
   expect((await fetch(`/api/runs?q=${"a+".repeat(33)}`)).status).toBe(400);
+});
+
+test("a halted run has a time for its next attempt only where this server will make one", async () => {
+  const app = testRuntime();
+  const limited = new TreadleError("rate_limited", "Slow down.", { detail: { retryAfterMs: 3_600_000 } });
+  const agent = reactAgent({ model: scriptedModel(() => limited), retry: { attempts: 1 } });
+  await app.run(agent, "Go.", { id: "limited" });
+  const spender = reactAgent({
+    name: "spender",
+    model: scriptedModel(() => ({ ...call("look"), usage })),
+    tools: [spy("look")],
+  });
+  await app.run(spender, "Go.", { id: "spent", budget: { tokens: 1 } });
+  const haltOf = async (id: string, options: Partial<HandlerOptions>) =>
+    (await client(app, undefined, options).get(`runs/${id}`)).halt;
+
+  const { updatedAt } = await client(app).get("runs/limited");
+  expect(await haltOf("limited", { agents: [agent] })).toEqual({ retryAt: updatedAt + 3_600_000 });
+  expect(await haltOf("limited", { agents: [] })).toEqual({});
+  expect(await haltOf("limited", { agents: [agent], work: false })).toEqual({});
+  expect(await haltOf("spent", { agents: [spender] })).toEqual({});
+});
+
+test("an edit is reported with the model's arguments, in a child and in a fork, unless the run refused it", async () => {
+  const app = testRuntime();
+  const tools = [spy("pay", { requiresReview: true, input: { amount: "number" } })];
+  const first = (reply: ReturnType<typeof call>) =>
+    scriptedModel(({ messages }) => (messages.length === 1 ? reply : "Done."));
+  const clerk = reactAgent({ name: "clerk", model: first(call("pay", { amount: 50 })), tools });
+  const boss = reactAgent({ model: first(call("clerk", { input: "Pay." })), tools: [clerk.asTool()] });
+  const editsOf = async (id: string) => (await client(app).get(`runs/${id}`)).edits;
+  const edit = async (agent: typeof clerk, id: string, amount: unknown) => {
+    const { reviews } = await app.run(agent, "Go.", { id });
+    await app.decide(reviews![0]!.id, { decision: "edit", args: { amount }, by: "Maya" });
+    await app.resume(agent, id);
+  };
+  const edited = { by: "Maya", before: { amount: 50 }, after: { amount: 20 } };
+
+  await edit(clerk, "own", "plenty");
+  expect(await editsOf("own")).toEqual([]);
+  await edit(clerk, "own", 20);
+  await app.fork(clerk, "own", { turn: 2, id: "fork" });
+  for (const runId of ["own", "fork"]) expect(await editsOf(runId)).toMatchObject([{ runId, ...edited }]);
+  await edit(boss, "top", 20);
+  expect(await editsOf("top")).toMatchObject([{ runId: expect.stringMatching(/^top./), ...edited }]);
 });

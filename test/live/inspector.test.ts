@@ -113,16 +113,18 @@ test("markup and control characters are shown as text, and nothing overflows a p
 test("a job's failures lead to its runs, and a run that an outage halted is resumed", async () => {
   let down = true;
   const model = scriptedModel((request) => {
-    if (lastText(request) === "last" && down) return new TreadleError("no_quota", "The quota is used up.");
+    if (lastText(request) === "last" && down)
+      return new TreadleError("no_quota", "The quota is used up.", { detail: { retryAfterMs: 7_000_000 } });
     return lastText(request).startsWith("bad") ? new TreadleError("bad_request", "It is too large.") : "Fine.";
   });
   const [app, agent] = [testRuntime(), reactAgent({ model })];
   await collect(app.runAll(agent, ["good", "bad 1", "bad 2", "last"], { job: "march", concurrency: 1 }));
   const page = await open(browser, await serve(app, [agent]));
 
-  await page.getByRole("link", { name: /march.*4 of 4 done, 3 did not complete/s }).click();
+  await page.getByRole("link", { name: /march.*1 of 4 completed, 3 did not \(1 halted\).*≈/s }).click();
   await page.getByRole("slider", { name: "Runs ended over time" }).press("End");
-  await sees(page, /\d completed, \d did not/);
+  await sees(page, /\d completed, \d did not, 1 halted/);
+  await page.getByRole("row", { name: /#4 last .*Will retry in 1 h/ }).waitFor();
   await page.getByRole("link", { name: /bad_request.*2 records/s }).click();
   await expect.poll(() => page.getByRole("table").getByRole("link").count(), { timeout: 60_000 }).toBe(2);
   await page.getByRole("link", { name: "See every run" }).click();
@@ -130,8 +132,10 @@ test("a job's failures lead to its runs, and a run that an outage halted is resu
   await page.keyboard.press("Enter");
   await page.getByRole("link", { name: /last/ }).click();
   await sees(page, "The quota is used up.");
+  await hasStatus(page, "Will retry");
+  await sees(page, "The next attempt is in 1 h.");
   down = false;
-  await button(page, "Resume").click();
+  await button(page, "Resume now").click();
   await hasStatus(page, "Completed");
   await sees(page, "Fine.");
 });

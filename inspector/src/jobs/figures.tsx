@@ -2,30 +2,41 @@
 import type { VNode } from "preact";
 import type { Status } from "../../../src/core/result.ts";
 import type { Failure, Figures, History, JobInfo, Totals } from "../../../src/server/inspector/shapes.ts";
-import { clock, compact, cost, counted, duration, number, percent, STATUS_NAMES } from "../format.ts";
+import { clock, cost, counted, duration, number, percent, STATUS_NAMES, tokens, tokensInAndOut } from "../format.ts";
 import { link } from "../router.ts";
+import { StatusBadge } from "../ui/badge.tsx";
 import { Bars, Meter } from "../ui/bars.tsx";
-import { Badge, Card, Stat } from "../ui/parts.tsx";
+import { Card, Notice, Stat } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
+import { countOf, haltedNote, unsuccessful } from "./totals.ts";
 
 export const STATUSES = Object.keys(STATUS_NAMES) as Status[];
 
 const UNITS: Readonly<Record<number, string>> = { 1000: "second", 60000: "minute", 3600000: "hour", 86400000: "day" };
 
-export function countOf({ statuses }: Totals, ...wanted: Status[]): number {
-  return wanted.reduce((sum, status) => sum + (statuses[status] ?? 0), 0);
+export function CountingNotice(): VNode {
+  return <Notice tone="plain">The store is still being counted, so these figures will grow.</Notice>;
 }
 
-export const unsuccessful = (totals: Totals): number => countOf(totals, "failed", "stopped", "cancelled");
-
 export function Progress({ totals, of }: { totals: Totals; of: number }): VNode {
-  const parts = STATUSES.map((tone) => ({ tone, value: countOf(totals, tone) })).filter(({ value }) => value > 0);
-  const label = parts.map(({ tone, value }) => `${STATUS_NAMES[tone]}: ${number(value)}`).join(", ");
+  const present = STATUSES.filter((status) => countOf(totals, status) > 0);
+  const label = present.map((status) => `${STATUS_NAMES[status]}: ${number(countOf(totals, status))}`).join(", ");
+  const parts = present.flatMap((tone) => {
+    const halted = tone === "failed" ? totals.halted : 0;
+    return [
+      { tone, value: countOf(totals, tone) - halted },
+      { tone: "retry", value: halted },
+    ];
+  });
   return <Meter label={label} parts={parts} total={of} />;
 }
 
 export function Stats({ figures, noun = "run" }: { figures: Figures; noun?: "run" | "record" }): VNode {
-  const { runs, usage, retried } = figures;
+  const { runs, usage, halted, retried } = figures;
+  const notes = [
+    halted > 0 && `${number(halted)} halted`,
+    retried > 0 && `${counted(retried, "earlier run")} replaced`,
+  ].filter(Boolean);
   const [completed, waiting] = [countOf(figures, "completed"), countOf(figures, "waiting_for_review")];
   return (
     <dl class="stats">
@@ -40,15 +51,12 @@ export function Stats({ figures, noun = "run" }: { figures: Figures; noun?: "run
       </Stat>
       <Stat
         label="Did not complete"
-        note={
-          retried > 0 ? `and ${number(retried)} tried again` : `${percent(unsuccessful(figures), runs)} of ${noun}s`
-        }
+        note={[`${percent(unsuccessful(figures), runs)} of ${noun}s`, ...notes].join(", ")}
       >
         {number(unsuccessful(figures))}
       </Stat>
-      <Stat label="Tokens" note={`${compact(usage.inputTokens)} in, ${compact(usage.outputTokens)} out`}>
-        {usage.estimated && "≈"}
-        {compact(usage.totalTokens)}
+      <Stat label="Tokens" note={tokensInAndOut(usage)}>
+        {tokens(usage.totalTokens, usage)}
       </Stat>
       {usage.cost !== undefined && (
         <Stat label="Cost" note={`${cost(usage.cost / runs)} a ${noun}`}>
@@ -60,7 +68,7 @@ export function Stats({ figures, noun = "run" }: { figures: Figures; noun?: "run
 }
 
 export function Charts({ history: { from, stepMs, points } }: { history: History }): VNode {
-  if (points.every(({ completed, others }) => completed + others === 0)) {
+  if (points.every(({ completed, others, halted }) => completed + others + halted === 0)) {
     return (
       <Card title="Throughput and tokens">
         <p class="none">No run ended in this time.</p>
@@ -72,20 +80,22 @@ export function Charts({ history: { from, stepMs, points } }: { history: History
   const each = `per ${UNITS[stepMs] ?? duration(stepMs)}`;
   return (
     <div class="pair">
-      <Card title="Throughput" aside={`runs ended ${each}`}>
+      <Card title="Throughput" aside={`runs ${each}`}>
         <Bars
           label="Runs ended over time"
           ends={ends}
           legend={[
             ["completed", "Completed"],
             ["failed", "Did not complete"],
+            ["retry", "Halted"],
           ]}
-          bars={points.map(({ completed, others }, index) => ({
+          bars={points.map(({ completed, others, halted }, index) => ({
             parts: [
               { tone: "completed", value: completed },
               { tone: "failed", value: others },
+              { tone: "retry", value: halted },
             ],
-            description: `${timeOf(index)}: ${number(completed)} completed, ${number(others)} did not`,
+            description: `${timeOf(index)}: ${number(completed)} completed, ${number(others)} did not, ${number(halted)} halted`,
           }))}
         />
       </Card>
@@ -138,7 +148,7 @@ export function Failures({ failures, job }: { failures: Failure[]; job?: string 
   return (
     <Card title="Failures by cause">
       <ul class="rows">
-        {failures.map(({ status, code, pattern, count, message }) => {
+        {failures.map(({ status, code, pattern, count, halted, message }) => {
           const filter = { status, reason: code, cause: pattern };
           const href = job === undefined ? link("runs", undefined, filter) : link("jobs", job, filter);
           return (
@@ -150,9 +160,12 @@ export function Failures({ failures, job }: { failures: Failure[]; job?: string 
                     {pattern === undefined && "Other causes, such as: "}
                     {oneLine(message)}
                   </span>
-                  <code class="faint">{oneLine(code)}</code>
+                  <code class="faint">
+                    {oneLine(code)}
+                    {halted < count && haltedNote({ halted })}
+                  </code>
                 </span>
-                <Badge status={status} />
+                <StatusBadge status={status} halt={halted === count ? {} : undefined} />
                 <span class="amount">{counted(count, job === undefined ? "run" : "record")}</span>
               </a>
             </li>

@@ -1,14 +1,16 @@
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
-import type { Period } from "../../../src/server/inspector/shapes.ts";
+import { useState } from "preact/hooks";
+import type { Overview, Period } from "../../../src/server/inspector/shapes.ts";
 import { api } from "../api.ts";
-import { compact, counted, number } from "../format.ts";
-import { useLoaded } from "../hooks.ts";
+import { counted, number, tokens } from "../format.ts";
+import { useLastData, useLoaded } from "../hooks.ts";
 import { link } from "../router.ts";
+import { Badge } from "../ui/badge.tsx";
 import { Await, Card, Choice, Empty, Heading, When } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
-import { Charts, Failures, Progress, Stats, unsuccessful } from "./figures.tsx";
-import { counting, doneOf, JobBadge, pollMs, sizeOf } from "./status.tsx";
+import { Charts, CountingNotice, Failures, Progress, Stats } from "./figures.tsx";
+import { badgeOf, sizeOf } from "./status.ts";
+import { countOf, haltedNote, pollMs, unsuccessful } from "./totals.ts";
 
 const [FEW_JOBS, MANY_JOBS] = [10, 500];
 const PERIODS = [
@@ -19,14 +21,12 @@ const PERIODS = [
 
 export function JobsPage(): VNode {
   const [period, setPeriod] = useState<Period>("all");
-  const figures = useLoaded(`figures ${period}`, () => api.figures(period), pollMs);
-  // The figures of the last period stay up until the next have come, so the page does not jump.
-  const last = useRef(figures.data);
-  last.current = figures.data ?? (figures.error ? undefined : last.current);
+  const [limit, setLimit] = useState(FEW_JOBS);
+  const loaded = useLastData(useLoaded(`overview ${period} ${limit}`, () => api.overview(period, limit), pollMs));
   return (
     <>
       <Heading title="Jobs" about="Batches of records, and the figures of all runs." />
-      <Await loaded={{ ...figures, data: last.current }}>
+      <Await loaded={loaded}>
         {(figures) =>
           figures.runs === 0 && !figures.counting ? (
             <Empty icon="jobs" title="Nothing has run yet">
@@ -40,9 +40,9 @@ export function JobsPage(): VNode {
             </Empty>
           ) : (
             <>
-              {figures.counting && counting}
+              {figures.counting && <CountingNotice />}
               <Stats figures={figures} />
-              <JobList />
+              <JobList {...figures} onMore={limit < MANY_JOBS ? () => setLimit(MANY_JOBS) : undefined} />
               <div class="row apart">
                 <h2>Over time</h2>
                 <Choice label="Period" options={PERIODS} value={period} onChange={setPeriod} />
@@ -57,50 +57,42 @@ export function JobsPage(): VNode {
   );
 }
 
-function JobList(): VNode {
-  const [limit, setLimit] = useState(FEW_JOBS);
-  const loaded = useLoaded(`jobs ${limit}`, () => api.jobs(limit), pollMs);
+function JobList({ jobs, total, onMore }: Overview & { onMore?(): void }): VNode {
   return (
-    <Card title="Latest jobs" aside={loaded.data && counted(loaded.data.total, "job")}>
-      <Await loaded={loaded}>
-        {({ jobs, total }) => (
-          <>
-            {total === 0 && (
-              <p class="none">
-                No run here belongs to a job. <code>treadle run agent.ts records.csv</code> makes one.
-              </p>
-            )}
-            <ul class="rows">
-              {jobs.map((job) => (
-                <li key={job.job}>
-                  <a class="job" href={link("jobs", job.job)}>
-                    <span class="lead">
-                      <b class="cut">{oneLine(job.job)}</b>
-                      <span class="faint cut">
-                        {oneLine(job.agent)} · <When at={job.updatedAt} />
-                      </span>
-                    </span>
-                    <JobBadge job={job} />
-                    <span class="progress">
-                      <Progress totals={job} of={sizeOf(job)} />
-                      <span class="faint">
-                        {number(doneOf(job))} of {number(sizeOf(job))} done
-                        {unsuccessful(job) > 0 && `, ${number(unsuccessful(job))} did not complete`}
-                      </span>
-                    </span>
-                    <span class="amount wide">{compact(job.usage.totalTokens)} tokens</span>
-                  </a>
-                </li>
-              ))}
-            </ul>
-            {total > limit && limit < MANY_JOBS && (
-              <button type="button" class="link" onClick={() => setLimit(MANY_JOBS)}>
-                Show more jobs
-              </button>
-            )}
-          </>
-        )}
-      </Await>
+    <Card title="Latest jobs" aside={counted(total, "job")}>
+      {total === 0 && (
+        <p class="none">
+          No run here belongs to a job. <code>treadle run agent.ts records.csv</code> makes one.
+        </p>
+      )}
+      <ul class="rows">
+        {jobs.map((job) => (
+          <li key={job.job}>
+            <a class="job" href={link("jobs", job.job)}>
+              <span class="lead">
+                <b class="cut">{oneLine(job.job)}</b>
+                <span class="faint cut">
+                  {oneLine(job.agent)} · <When at={job.updatedAt} />
+                </span>
+              </span>
+              <Badge {...badgeOf(job)} />
+              <span class="progress">
+                <Progress totals={job} of={sizeOf(job)} />
+                <span class="faint">
+                  {number(countOf(job, "completed"))} of {number(sizeOf(job))} completed
+                  {unsuccessful(job) > 0 && `, ${number(unsuccessful(job))} did not${haltedNote(job)}`}
+                </span>
+              </span>
+              <span class="amount wide">{tokens(job.usage.totalTokens, job.usage)} tokens</span>
+            </a>
+          </li>
+        ))}
+      </ul>
+      {total > jobs.length && onMore && (
+        <button type="button" class="link" onClick={onMore}>
+          Show more jobs
+        </button>
+      )}
     </Card>
   );
 }

@@ -1,15 +1,17 @@
 import type { VNode } from "preact";
-import { api } from "../api.ts";
+import { api, asApiError } from "../api.ts";
 import { number, STATUS_NAMES } from "../format.ts";
-import { useAction, useLoaded } from "../hooks.ts";
-import { link, type Query } from "../router.ts";
+import { useAction, useLastData, useLoaded } from "../hooks.ts";
+import { link, type Query, search } from "../router.ts";
+import { Badge } from "../ui/badge.tsx";
 import { Icon } from "../ui/icons.tsx";
 import { Await, Card, Empty, Heading, Problem, When } from "../ui/parts.tsx";
 import { save } from "../ui/save.ts";
 import { oneLine } from "../ui/value.tsx";
-import { Charts, countOf, FailedCalls, Failures, Progress, STATUSES, Stats } from "./figures.tsx";
+import { Charts, CountingNotice, FailedCalls, Failures, Progress, STATUSES, Stats } from "./figures.tsx";
 import { Records, WorstRows } from "./records.tsx";
-import { counting, JobBadge, pollMs, sizeOf, stateText } from "./status.tsx";
+import { badgeOf, sizeOf, statusLines } from "./status.ts";
+import { countOf, haltedNote, pollMs } from "./totals.ts";
 
 const FORMATS = [
   ["csv", "CSV"],
@@ -17,7 +19,14 @@ const FORMATS = [
 ] as const;
 
 export function JobPage({ job: name, query }: { job: string; query: Query }): VNode {
-  const loaded = useLoaded(`job ${name}`, () => api.job(name), pollMs);
+  const { q, status, reason, cause, after } = query;
+  const filter: Query = { q, status, reason, cause };
+  // The figures and the table are loaded together, so that they show the same moment.
+  async function load() {
+    const [job, table] = await Promise.all([api.job(name), api.records(name, { ...filter, after }).catch(asApiError)]);
+    return { ...job, table };
+  }
+  const loaded = useLastData(useLoaded(`job ${name}${search({ ...filter, after })}`, load, pollMs));
   const download = useAction();
   const job = loaded.data;
   const about = job && (
@@ -29,7 +38,12 @@ export function JobPage({ job: name, query }: { job: string; query: Query }): VN
     download.run(async () => save(`${name}.${format}`, await api.download(name, format)));
   return (
     <>
-      <Heading title={name} above={<a href={link("jobs")}>Jobs</a>} badge={job && <JobBadge job={job} />} about={about}>
+      <Heading
+        title={name}
+        above={<a href={link("jobs")}>Jobs</a>}
+        badge={job && !job.counting ? <Badge {...badgeOf(job)} /> : undefined}
+        about={about}
+      >
         {job &&
           FORMATS.map(([format, label]) => (
             <button
@@ -52,15 +66,25 @@ export function JobPage({ job: name, query }: { job: string; query: Query }): VN
         <Await loaded={loaded}>
           {(job) => (
             <>
-              {job.counting && counting}
               <Card>
-                <p role="status">{oneLine(stateText(job))}</p>
+                {job.counting ? (
+                  <CountingNotice />
+                ) : (
+                  <div role="status">
+                    {statusLines(job).map((line, index) => (
+                      <p key={index} class={index > 0 ? "faint" : undefined}>
+                        {oneLine(line)}
+                      </p>
+                    ))}
+                  </div>
+                )}
                 <Progress totals={job} of={sizeOf(job)} />
                 <p class="legend">
                   {STATUSES.filter((status) => countOf(job, status) > 0).map((status) => (
                     <a key={status} href={link("jobs", name, { status })}>
                       <i class={`tone-${status}`} />
                       {STATUS_NAMES[status]} <b>{number(countOf(job, status))}</b>
+                      {status === "failed" && haltedNote(job)}
                     </a>
                   ))}
                 </p>
@@ -69,7 +93,7 @@ export function JobPage({ job: name, query }: { job: string; query: Query }): VN
               <WorstRows job={name} />
               <Failures failures={job.failures} job={name} />
               <FailedCalls job={job} />
-              <Records job={name} query={query} />
+              <Records job={name} filter={filter} after={after} page={job.table} />
               <Charts history={job.history} />
             </>
           )}

@@ -2,28 +2,31 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { isObject } from "../../../src/core/json.ts";
-import type { JobRecord } from "../../../src/server/inspector/shapes.ts";
-import { api } from "../api.ts";
-import { counted, number } from "../format.ts";
+import type { JobRecord, RecordPage } from "../../../src/server/inspector/shapes.ts";
+import { ApiError, api } from "../api.ts";
+import { counted, dueText, number } from "../format.ts";
 import { useLoaded } from "../hooks.ts";
 import { go, link, type Query, search } from "../router.ts";
+import { StatusBadge } from "../ui/badge.tsx";
 import { SearchField, StatusFilter } from "../ui/filters.tsx";
 import { Pager } from "../ui/pager.tsx";
-import { Await, Badge, Card } from "../ui/parts.tsx";
+import { Card, Problem } from "../ui/parts.tsx";
 import { brief, oneLine } from "../ui/value.tsx";
 
 const MAX_COLUMNS = 8;
 /** A cell of so few characters stays on one line. */
 const SHORT = 16;
 
-export function Records({ job, query: { q, status, reason, cause, after } }: { job: string; query: Query }): VNode {
-  const filter: Query = { q, status, reason, cause };
+interface Props {
+  job: string;
+  filter: Query;
+  after: string | undefined;
+  page: RecordPage | ApiError;
+}
+
+export function Records({ job, filter, after, page }: Props): VNode {
+  const { q, status, reason } = filter;
   const key = search({ ...filter, after });
-  const loaded = useLoaded(
-    `records ${job}${key}`,
-    () => api.records(job, { ...filter, after }),
-    () => 3000,
-  );
   const box = useRef<HTMLDivElement>(null);
   const shown = useRef(key);
   useEffect(() => {
@@ -40,23 +43,23 @@ export function Records({ job, query: { q, status, reason, cause, after } }: { j
           {reason && <code class="faint">{oneLine(reason)}</code>}
           {search(filter) !== "" && <a href={link("jobs", job)}>Clear</a>}
         </search>
-        <Await loaded={loaded}>
-          {({ records, next }) => (
-            <>
-              {records.length > 0 ? (
-                <Table label="Records" records={records} />
-              ) : (
-                <p class="none">No record matches.</p>
-              )}
-              <Pager
-                after={after}
-                next={next}
-                labels={["First", "Next"]}
-                linkTo={(after) => link("jobs", job, { ...filter, after })}
-              />
-            </>
-          )}
-        </Await>
+        {page instanceof ApiError ? (
+          <Problem of={{ problem: page.message }} />
+        ) : (
+          <>
+            {page.records.length > 0 ? (
+              <Table label="Records" records={page.records} />
+            ) : (
+              <p class="none">No record matches.</p>
+            )}
+            <Pager
+              after={after}
+              next={page.next}
+              labels={["First", "Next"]}
+              linkTo={(after) => link("jobs", job, { ...filter, after })}
+            />
+          </>
+        )}
       </Card>
     </div>
   );
@@ -142,30 +145,48 @@ function Table({ label, records }: { label: string; records: Row[] }): VNode {
           </tr>
         </thead>
         <tbody>
-          {records.map(({ id, record, hasRun, status, input, output, reason, warning, score, expected }, index) => (
-            <tr key={index}>
-              <th scope="row" title={oneLine(id)}>
-                <span class="cut">{hasRun ? <a href={link("runs", id)}>{oneLine(record)}</a> : oneLine(record)}</span>
-              </th>
-              <Cells value={input} columns={inputs} label="Input" />
-              {output === undefined ? (
-                <Cell label="Reason" text={brief(reason?.message)} span={outputs.length} tone={`reason is-${status}`} />
-              ) : (
-                <Cells value={output} columns={outputs} label="Answer" />
-              )}
-              {isScored && <Cell label="Expected" text={brief(expected)} />}
-              <td class="last">
-                {isScored ? <b>{Number(score?.toFixed(2))}</b> : <Badge status={status} reason={reason} />}
-                {warning && (
-                  <p class="warning" title={oneLine(warning)}>
-                    A tool failed
-                  </p>
-                )}
-              </td>
-            </tr>
+          {records.map((record, index) => (
+            <TableRow key={index} row={record} inputs={inputs} outputs={outputs} />
           ))}
         </tbody>
       </table>
     </div>
+  );
+}
+
+function TableRow({ row, inputs, outputs }: { row: Row; inputs: string[]; outputs: string[] }): VNode {
+  const { id, hasRun, status, halt, input, output, reason, warning, score, expected } = row;
+  const name = row.number === undefined ? oneLine(row.record) : `#${number(row.number)}`;
+  return (
+    <tr>
+      <th scope="row" title={oneLine(id)}>
+        <span class="cut">{hasRun ? <a href={link("runs", id)}>{name}</a> : name}</span>
+      </th>
+      <Cells value={input} columns={inputs} label="Input" />
+      {output === undefined ? (
+        <Cell
+          label="Reason"
+          text={brief(reason?.message)}
+          span={outputs.length}
+          tone={`reason is-${halt ? "retry" : status}`}
+        />
+      ) : (
+        <Cells value={output} columns={outputs} label="Answer" />
+      )}
+      {score !== undefined && <Cell label="Expected" text={brief(expected)} />}
+      <td class="last">
+        {score === undefined ? (
+          <StatusBadge status={status} reason={reason} halt={halt} />
+        ) : (
+          <b>{Number(score.toFixed(2))}</b>
+        )}
+        {halt?.retryAt !== undefined && <p class="next-attempt">{dueText(halt.retryAt)}</p>}
+        {warning && (
+          <p class="warning" title={oneLine(warning)}>
+            A tool failed
+          </p>
+        )}
+      </td>
+    </tr>
   );
 }

@@ -7,13 +7,14 @@ import { counted } from "../format.ts";
 import { useLoaded } from "../hooks.ts";
 import { RequestsOfRun } from "../reviews/of-run.tsx";
 import { link } from "../router.ts";
-import { Await, Badge, Card, Heading } from "../ui/parts.tsx";
+import { Badge, StatusBadge } from "../ui/badge.tsx";
+import { Await, Card, Heading } from "../ui/parts.tsx";
 import { oneLine, Text } from "../ui/value.tsx";
 import type { Turn } from "./state.ts";
 import { SHOWN, TurnEntry } from "./steps.tsx";
 import { RunStats, Summary } from "./summary.tsx";
 import { useRun, type WatchedRun } from "./use-run.ts";
-import type { View } from "./view.ts";
+import { editOf, type View } from "./view.ts";
 
 interface Side extends View {
   run: WatchedRun;
@@ -27,8 +28,15 @@ function sideOf(run: WatchedRun, role: string): Side | undefined {
   return state && loaded.data && { run, role, state, detail: loaded.data, now, turns };
 }
 
-function contentOf(turn: Turn | undefined): string {
-  const calls = turn?.calls.map(({ tool, args, result, failure }) => [tool, args, result, failure]);
+function contentOf({ turns, state, detail }: Side, index: number): string {
+  const turn = turns[index];
+  const calls = turn?.calls.map((call) => [
+    call.tool,
+    call.args,
+    editOf(call, { state, detail })?.before,
+    call.result,
+    call.failure,
+  ]);
   return canonical([turn?.reasoning, turn?.text, calls]);
 }
 
@@ -57,7 +65,7 @@ function Sides({ sides }: { sides: [Side, Side] }): VNode {
   const [showsSame, setShowsSame] = useState(false);
   const [shown, setShown] = useState(SHOWN);
   const count = Math.max(left.turns.length, right.turns.length);
-  const isSame = (index: number): boolean => contentOf(left.turns[index]) === contentOf(right.turns[index]);
+  const isSame = (index: number): boolean => contentOf(left, index) === contentOf(right, index);
   let same = 0;
   while (same < count && isSame(same)) same++;
   const from = showsSame ? 0 : same;
@@ -70,12 +78,12 @@ function Sides({ sides }: { sides: [Side, Side] }): VNode {
           <section key={role} class="stack" aria-label={role}>
             <header class="row">
               <h2>{role}</h2>
-              <Badge status={run.status} reason={state.result?.reason} />
+              <StatusBadge status={run.status} reason={state.result?.reason} halt={run.halt} />
               <a class="cut" href={link("runs", state.id)}>
                 {oneLine(`${detail.agent} · ${state.id}`)}
               </a>
             </header>
-            <Summary state={state} now={now} />
+            <Summary state={state} now={now} halt={run.halt} />
             <RunStats state={state} now={now} />
           </section>
         ))}
@@ -129,7 +137,7 @@ export function Differences({ id }: { id: string }): VNode {
             <ol class="differences">
               {differences.map(({ turn, message }, index) => (
                 <li key={index}>
-                  <span class="badge is-retry">Turn {turn}</span>
+                  <Badge tone="retry" label={`Turn ${turn}`} />
                   <Text text={message} />
                 </li>
               ))}

@@ -1,10 +1,16 @@
 // What a run is doing now, in a sentence.
-import { clock, relative } from "../format.ts";
+import type { Halt } from "../../../src/server/inspector/shapes.ts";
+import { clock, dueText, relative } from "../format.ts";
 import type { Call, RunState } from "./state.ts";
 
 export function waitText({ signal, until }: NonNullable<Call["wait"]>): string {
   const time = until === undefined ? "" : ` until ${clock(until, 1000)} (${relative(until)})`;
   return signal === undefined ? `Sleeping${time}.` : `Waiting for the signal "${signal}"${time}.`;
+}
+
+export function haltText({ retryAt }: Halt): string {
+  if (retryAt === undefined) return "It can be resumed from where it stopped. This server has no attempt planned.";
+  return `This server tries it again by itself. The next attempt is ${dueText(retryAt)}.`;
 }
 
 export function currentStep(state: RunState, now: number): string {
@@ -29,6 +35,6 @@ export function currentStep(state: RunState, now: number): string {
   if (step.endedAt !== undefined)
     return `Turn ${step.number}: ${tools ? `running ${tools}` : "preparing the next step"}.`;
   if (step.startedAt > now)
-    return `Waiting to retry turn ${step.number}. The next attempt is ${relative(step.startedAt)}.`;
+    return `Waiting to retry turn ${step.number}. The next attempt is ${dueText(step.startedAt)}.`;
   return `Turn ${step.number}: the model is writing.`;
 }

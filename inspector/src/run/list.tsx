@@ -2,13 +2,14 @@ import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
 import type { ListedRun } from "../../../src/server/inspector/shapes.ts";
 import { api } from "../api.ts";
-import { compact, duration } from "../format.ts";
+import { dueText, duration, tokens } from "../format.ts";
 import { useLoaded } from "../hooks.ts";
 import { go, link, type Query, search } from "../router.ts";
 import { SharedContext } from "../shared.ts";
+import { StatusBadge } from "../ui/badge.tsx";
 import { FilterField, SearchField, StatusFilter } from "../ui/filters.tsx";
 import { Pager } from "../ui/pager.tsx";
-import { Await, Badge, Card, Empty, Heading, When } from "../ui/parts.tsx";
+import { Await, Card, Empty, Heading, When } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 
 const TEXT_FILTERS = [
@@ -98,21 +99,22 @@ function Filters({ filter }: { filter: Query }): VNode {
 }
 
 function Row({ run }: { run: ListedRun }): VNode {
-  const { id, agent, status, reason, preview, answer, usage, createdAt, updatedAt } = run;
+  const { id, agent, status, halt, reason, preview, answer, usage, createdAt, updatedAt } = run;
   const underway = status === "running" || status === "queued";
   return (
     <li>
       <a class="listed" href={link("runs", id)}>
-        <Badge status={status} reason={reason} />
+        <StatusBadge status={status} reason={reason} halt={halt} />
         <span class="lead">
           <span class="cut">{oneLine(preview || id)}</span>
           {answer && <span class="answer cut">{oneLine(answer)}</span>}
           <span class="faint cut">
             {oneLine(agent)} · {oneLine(id)}
             {reason && status !== "waiting_for_review" && ` · ${oneLine(reason.code)}`}
+            {halt?.retryAt !== undefined && ` · next attempt ${dueText(halt.retryAt)}`}
           </span>
         </span>
-        <span class="amount wide">{!underway && `${compact(usage.totalTokens)} tokens`}</span>
+        <span class="amount wide">{!underway && `${tokens(usage.totalTokens, usage)} tokens`}</span>
         <span class="amount wide">{!underway && duration(updatedAt - createdAt)}</span>
         <span class="amount">
           <When at={createdAt} />

@@ -5,7 +5,8 @@ import { useAction } from "../hooks.ts";
 import { RequestsOfRun } from "../reviews/of-run.tsx";
 import { link } from "../router.ts";
 import { SharedContext } from "../shared.ts";
-import { Await, Badge, Card, Heading, Loading, Notice, Problem, When } from "../ui/parts.tsx";
+import { StatusBadge } from "../ui/badge.tsx";
+import { Await, Card, Heading, Loading, Notice, Problem, When } from "../ui/parts.tsx";
 import { oneLine, Value } from "../ui/value.tsx";
 import { ExportDialog, ForkDialog, ReplayDialog } from "./branch-dialogs.tsx";
 import { ContextUse, Timeline } from "./charts.tsx";
@@ -29,7 +30,7 @@ export function RunPage({ id }: { id: string }): VNode {
 }
 
 function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
-  const { state, status, isOver, now } = run;
+  const { state, status, halt, isOver, now } = run;
   const { id, agent, parent, job, thread, origin, createdAt } = detail;
   const { agents, viewer } = useContext(SharedContext);
   const [shownRequest, setShownRequest] = useState<TurnRef>();
@@ -65,7 +66,7 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
   );
   const badge = (
     <span role="status" aria-label="Status">
-      <Badge status={status} reason={state?.result?.reason ?? detail.reason} />
+      <StatusBadge status={status} reason={state?.result?.reason ?? detail.reason} halt={halt} />
     </span>
   );
   let note = run.isResuming ? "Resuming." : undefined;
@@ -88,7 +89,7 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
         )}
         {!isOver && !parent && served && (status === "failed" || isStranded) && (
           <button type="button" class="primary" onClick={() => action.run(run.resume)}>
-            Resume
+            {halt?.retryAt === undefined ? "Resume" : "Resume now"}
           </button>
         )}
         {!isOver &&
@@ -108,7 +109,7 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
       {state ? (
         <>
           <RequestsOfRun state={state} />
-          {status !== "waiting_for_review" && <Summary state={state} now={now} note={note} />}
+          {status !== "waiting_for_review" && <Summary state={state} now={now} halt={halt} note={note} />}
           {origin?.kind === "replay" && isOver && viewer?.isOperator && <Differences id={id} />}
           {detail.graph && <Graph graph={detail.graph} values={detail.nodeValues} />}
           <div class="run">

@@ -86,7 +86,7 @@ export interface RunState {
   steps: Step[];
   windowUses: WindowUse[];
   /** Those of its children included. */
-  tokens: number;
+  usage: Pick<Usage, "totalTokens" | "estimated">;
   /** Set while the run is paused or halted, and once it has ended. */
   result?: Result;
   parent?: RunState;
@@ -127,7 +127,9 @@ export class RunStateBuilder {
     this.#foldPause(state, event);
     for (let above: RunState | undefined = state; above; above = above.parent) {
       above.lastAt = Math.max(above.lastAt, event.at);
-      if (event.type === "AGENT_TURN_COMPLETED") above.tokens += event.usage.totalTokens;
+      if (event.type !== "AGENT_TURN_COMPLETED") continue;
+      const { totalTokens, estimated = event.usage.estimated } = above.usage;
+      above.usage = { totalTokens: totalTokens + event.usage.totalTokens, estimated };
     }
   }
 
@@ -142,7 +144,7 @@ export class RunStateBuilder {
       lastAt: at,
       steps: [],
       windowUses: [],
-      tokens: 0,
+      usage: { totalTokens: 0 },
       replies: 0,
       calls: new Map(),
       undecided: parent?.undecided ?? new Set(),
@@ -182,7 +184,7 @@ export class RunStateBuilder {
     } else if (event.type === "RUN_FINISHED" || event.type === "CHILD_RUN_FINISHED") {
       const { result } = event;
       state.result = result;
-      state.tokens = result.usage.totalTokens;
+      state.usage = result.usage;
       if (result.status === "waiting_for_review") return;
       this.#endPause(event.at);
       if (result.status !== "failed" || !result.resumable) return;

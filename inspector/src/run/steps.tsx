@@ -2,17 +2,17 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Result, Status } from "../../../src/core/result.ts";
 import { isDraft, withdrawalNote } from "../../../src/core/withdrawals.ts";
-import { compact, counted, duration, number, relative, STATUS_NAMES } from "../format.ts";
+import { counted, dueText, duration, number, STATUS_NAMES, tokens, tokensInAndOut } from "../format.ts";
 import { link } from "../router.ts";
+import { Badge, StatusBadge } from "../ui/badge.tsx";
 import { Icon } from "../ui/icons.tsx";
-import { Badge } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
 import { waitText } from "./current-step.ts";
 import { Entry } from "./entry.tsx";
 import { DecisionLine, DowntimeEntry, RetriesEntry } from "./pauses.tsx";
 import { timeTaken, turnName } from "./spans.ts";
 import { type Call, isOver, isSkipped, type Step, type Turn } from "./state.ts";
-import type { View } from "./view.ts";
+import { editOf, type View } from "./view.ts";
 
 /** How many steps are drawn at first, and added by each "Show" button. */
 export const SHOWN = 150;
@@ -162,12 +162,7 @@ function StepEntry({ step, ...view }: View & { step: Step }): VNode {
       );
     case "halt":
       return (
-        <Entry
-          icon="alert"
-          tone="failed"
-          title={step.endedAt ? "Halted" : "Halted, and can be resumed"}
-          note={`${step.reason.code} · ${took}`}
-        >
+        <Entry icon="alert" tone="retry" title="Halted" note={`${step.reason.code} · ${took}`}>
           <Text text={step.reason.message} />
         </Entry>
       );
@@ -207,15 +202,14 @@ export function TurnEntry({ turn, ...view }: View & { turn: Turn }): VNode {
   const [title, isTop] = [turnName(turn.number), state.id === detail.id];
   if (startedAt > now && endedAt === undefined && !text && !reasoning)
     return (
-      <Entry icon="clock" tone="retry" title="Waiting to retry" note={`the next attempt is ${relative(startedAt)}`} />
+      <Entry icon="clock" tone="retry" title="Waiting to retry" note={`the next attempt is ${dueText(startedAt)}`} />
     );
 
-  const tokens = usage && `${compact(usage.inputTokens)} in, ${compact(usage.outputTokens)} out`;
   const note = [
     oneLine(model),
     turn.isBatched && "in a batch",
     duration(timeTaken(turn, now, detail.downtimes)),
-    tokens,
+    usage && tokensInAndOut(usage),
   ]
     .filter(Boolean)
     .join(" · ");
@@ -262,16 +256,17 @@ export function TurnEntry({ turn, ...view }: View & { turn: Turn }): VNode {
 }
 
 function CallBadge({ call: { failure, wait, startedAt, endedAt }, state, detail }: View & { call: Call }): VNode {
-  if (failure) return <Badge status="failed" label={oneLine(failure.code)} />;
-  if (endedAt !== undefined) return <Badge status="completed" label="Done" />;
-  if (isOver(state) || detail.ended) return <Badge status="queued" label="No result" />;
+  if (failure) return <Badge tone="failed" label={oneLine(failure.code)} />;
+  if (endedAt !== undefined) return <Badge tone="completed" label="Done" />;
+  if (isOver(state) || detail.ended) return <Badge tone="queued" label="No result" />;
   const isRunning = startedAt !== undefined && !wait && !state.result && detail.owned;
-  return isRunning ? <Badge status="running" /> : <Badge status="queued" label={wait ? "Waiting" : "Pending"} />;
+  return isRunning ? <StatusBadge status="running" /> : <Badge tone="queued" label={wait ? "Waiting" : "Pending"} />;
 }
 
 function CallBox({ call, ...view }: View & { call: Call }): VNode {
   const { tool, args, result, failure, child, attempts, progress, wait, startedAt, endedAt } = call;
   const took = startedAt !== undefined && duration(timeTaken({ startedAt, endedAt }, view.now, view.detail.downtimes));
+  const edit = editOf(call, view);
   const section = (label: string, value: unknown): VNode => (
     <section>
       <h4>{label}</h4>
@@ -288,9 +283,11 @@ function CallBox({ call, ...view }: View & { call: Call }): VNode {
             .filter(Boolean)
             .join(" · ")}
         </span>
+        {edit && <Badge tone="person" label={oneLine(edit.by ? `Edited by ${edit.by}` : "Edited by a person")} />}
         <CallBadge call={call} {...view} />
       </header>
-      {Object.keys(args).length > 0 && section("Arguments", args)}
+      {edit && section(view.state.turn ? "Model gave" : "Original", edit.before)}
+      {edit ? section("Edited to", edit.after) : Object.keys(args).length > 0 && section("Arguments", args)}
       {child && <Child {...view} state={child} />}
       {endedAt === undefined && progress !== undefined && section("Progress", progress)}
       {wait && section("Wait", waitText(wait))}
@@ -300,7 +297,7 @@ function CallBox({ call, ...view }: View & { call: Call }): VNode {
 }
 
 function Child(view: View): VNode {
-  const { id, agent, result, tokens, steps } = view.state;
+  const { id, agent, result, usage, steps } = view.state;
   // A child without turns, such as a script, is nothing but its calls.
   const [open, setOpen] = useState(!result || !steps.some(({ kind }) => kind === "turn"));
   const [range, setRange] = useState<Range>([0, SHOWN]);
@@ -311,7 +308,7 @@ function Child(view: View): VNode {
         Child run of <b>{oneLine(agent)}</b>
         <span class="faint">
           {" "}
-          · {STATUS_NAMES[status].toLowerCase()} · {compact(tokens)} tokens
+          · {STATUS_NAMES[status].toLowerCase()} · {tokens(usage.totalTokens, usage)} tokens
         </span>
       </summary>
       {open && <Steps {...view} range={range} onRange={setRange} />}

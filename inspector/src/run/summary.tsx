@@ -1,19 +1,29 @@
 import type { VNode } from "preact";
-import { compact, cost, duration, number, STATUS_NAMES } from "../format.ts";
+import type { Halt } from "../../../src/server/inspector/shapes.ts";
+import { cost, duration, number, STATUS_NAMES, tokens } from "../format.ts";
 import { Stat } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
-import { currentStep } from "./current-step.ts";
+import { currentStep, haltText } from "./current-step.ts";
 import { isOver, type RunState } from "./state.ts";
 
-/** The run's answer, why it has none, or what it is doing now. `note` takes the place of the last. */
-export function Summary({ state, now, note }: { state: RunState; now: number; note?: string }): VNode {
+interface Props {
+  state: RunState;
+  now: number;
+  halt: Halt | undefined;
+  /** Takes the place of what the run is doing now. */
+  note?: string;
+}
+
+/** The run's answer, why it has none, or what it is doing now. */
+export function Summary({ state, now, halt, note }: Props): VNode {
   const { result } = state;
   if (!result || !isOver(state)) {
-    const title = result?.status === "failed" && !note ? "Halted" : "Now";
+    const [title, tone] = halt ? ["Halted", "retry"] : ["Now", note ? "other" : (result?.status ?? "running")];
     return (
-      <section class={`card result is-${note ? "other" : (result?.status ?? "running")}`} aria-label={title}>
+      <section class={`card result is-${tone}`} aria-label={title}>
         <h2>{title}</h2>
         <p class={result ? "text" : "cut"}>{oneLine(note ?? currentStep(state, now))}</p>
+        {halt && <p class="faint">{haltText(halt)}</p>}
       </section>
     );
   }
@@ -35,7 +45,7 @@ export function RunStats({ state, now }: { state: RunState; now: number }): VNod
   const figures = [
     ["Time", duration(now - state.startedAt)],
     ["Calls", number(state.calls.size)],
-    ["Tokens", `${usage?.estimated ? "≈" : ""}${compact(state.tokens)}`],
+    ["Tokens", tokens(state.usage.totalTokens, state.usage)],
     ...(usage?.cost === undefined ? [] : [["Cost", cost(usage.cost)]]),
   ];
   return (

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Result, Status } from "../../../src/core/result.ts";
-import type { RunDetail } from "../../../src/server/inspector/shapes.ts";
+import type { Halt, RunDetail } from "../../../src/server/inspector/shapes.ts";
 import { api } from "../api.ts";
 import { type Loaded, useLoaded, useNow } from "../hooks.ts";
 import { isOver, type RunState } from "./state.ts";
@@ -10,6 +10,7 @@ export interface WatchedRun {
   loaded: Loaded<RunDetail>;
   state: RunState | undefined;
   status: Status;
+  halt: Halt | undefined;
   isOver: boolean;
   /** The time, or when the run ended. */
   now: number;
@@ -38,10 +39,12 @@ export function useRun(id: string): WatchedRun {
   const isResuming = result !== undefined && result === resumedFrom;
   // The events are ahead of the row, which is only asked for now and then.
   const fromEvents = isResuming ? "running" : (result?.status ?? (state?.steps.length ? "running" : undefined));
+  const status = (detail?.ended ? detail.status : (fromEvents ?? detail?.status)) ?? "queued";
   return {
     loaded,
     state,
-    status: (detail?.ended ? detail.status : (fromEvents ?? detail?.status)) ?? "queued",
+    status,
+    halt: status === "failed" && !over && !detail?.ended ? (detail?.halt ?? {}) : undefined,
     isOver: over,
     now: over && state ? state.lastAt : Math.max(clock, state?.lastAt ?? 0),
     isResuming,

@@ -4,10 +4,10 @@ import { type AgentInfo, api } from "../api.ts";
 import { useLoaded } from "../hooks.ts";
 import { RequestsOfRun } from "../reviews/of-run.tsx";
 import { link } from "../router.ts";
-import { currentStep } from "../run/current-step.ts";
+import { currentStep, haltText } from "../run/current-step.ts";
 import { useRun } from "../run/use-run.ts";
+import { StatusBadge } from "../ui/badge.tsx";
 import { Icon } from "../ui/icons.tsx";
-import { Badge } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
 import { Composer } from "./composer.tsx";
 
@@ -51,7 +51,7 @@ export function Conversation({ agent, thread }: { agent: AgentInfo; thread: stri
 
 /** One message, and the run that answers it. */
 function Exchange({ id }: { id: string }): VNode | null {
-  const { state, loaded, status, isOver, now } = useRun(id);
+  const { state, loaded, status, halt, isOver, now } = useRun(id);
   if (!state) return null;
   const { input, result, turn, calls } = state;
   const writing = !result && turn?.endedAt === undefined ? turn?.text : undefined;
@@ -72,8 +72,9 @@ function Exchange({ id }: { id: string }): VNode | null {
         {result?.output !== undefined && <Value value={result.output} whole />}
         {isOver && result?.reason && <Text text={result.reason.message} />}
         {!isOver && (writing ? <Text text={writing} whole /> : <p class="faint">{oneLine(currentStep(state, now))}</p>)}
+        {halt && <p class="faint">{haltText(halt)}</p>}
         <p class="row faint">
-          {status !== "completed" && <Badge status={status} reason={result?.reason} />}
+          {status !== "completed" && <StatusBadge status={status} reason={result?.reason} halt={halt} />}
           {tools.length > 0 && <code>{oneLine(tools.join(", "))}</code>}
           <a href={link("runs", id)}>See its steps</a>
         </p>

@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { RefObject, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { STATUS_NAMES } from "../format.ts";
 import { Icon } from "./icons.tsx";
@@ -8,28 +8,48 @@ interface Filter {
   set(value: string): void;
 }
 
-/** What is typed counts on Enter or on leaving the field, and lasts while the list refreshes. */
-export function FilterField(props: Filter & { label: string; list?: string; isSearch?: boolean }): VNode {
-  const { label, list, isSearch, value = "", set } = props;
+/** A ref for a field that keeps what is being typed while the list refreshes. */
+function useField(value = ""): RefObject<HTMLInputElement | null> {
   const field = useRef<HTMLInputElement>(null);
   useEffect(() => {
     if (field.current) field.current.value = value;
   }, [value]);
-  const common = {
-    ref: field,
-    "aria-label": label,
-    placeholder: label,
-    onChange: () => set(field.current?.value ?? ""),
-  };
-  return isSearch ? <input {...common} type="search" /> : <input {...common} type="text" list={list} />;
+  return field;
 }
 
-export function SearchField(props: Filter & { label: string }): VNode {
+/** What is typed counts on Enter, or on leaving the field. */
+export function FilterField({ label, list, value, set }: Filter & { label: string; list?: string }): VNode {
+  const field = useField(value);
   return (
-    <div class="search">
+    <input
+      ref={field}
+      type="text"
+      list={list}
+      aria-label={label}
+      placeholder={label}
+      onChange={({ currentTarget }) => set(currentTarget.value)}
+    />
+  );
+}
+
+export function SearchField({ label, value, set }: Filter & { label: string }): VNode {
+  const field = useField(value);
+  function submit(event: Event): void {
+    event.preventDefault();
+    set(field.current?.value ?? "");
+  }
+  return (
+    <form class="search" onSubmit={submit}>
       <Icon name="search" />
-      <FilterField {...props} isSearch />
-    </div>
+      <input
+        ref={field}
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        onInput={({ currentTarget }) => currentTarget.value === "" && set("")}
+      />
+      <button type="submit">Search</button>
+    </form>
   );
 }
 

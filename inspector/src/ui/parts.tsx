@@ -1,8 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useId, useRef } from "preact/hooks";
-import type { Reason } from "../../../src/core/reason.ts";
-import type { Status } from "../../../src/core/result.ts";
-import { relative, STATUS_NAMES } from "../format.ts";
+import { relative } from "../format.ts";
 import type { Loaded } from "../hooks.ts";
 import { Icon, type IconName } from "./icons.tsx";
 import { oneLine } from "./value.tsx";
@@ -43,18 +41,6 @@ export function Card({ title, aside, children }: Children & { title?: string; as
       {children}
     </section>
   );
-}
-
-/** A run that waits for a signal, a batch or a time is queued, but not in any queue. */
-const WAITS: Readonly<Record<string, string>> = {
-  awaiting_signal: "Awaits a signal",
-  awaiting_batch: "Awaits a batch",
-  sleeping: "Sleeping",
-};
-
-export function Badge({ status, reason, label }: { status: Status; reason?: Reason; label?: string }): VNode {
-  const wait = status === "queued" ? WAITS[reason?.code ?? ""] : undefined;
-  return <span class={`badge is-${wait ? "wait" : status}`}>{label ?? wait ?? STATUS_NAMES[status]}</span>;
 }
 
 export function Stat({ label, note, children }: Children & { label: string; note?: ComponentChildren }): VNode {

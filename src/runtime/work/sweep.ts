@@ -152,10 +152,7 @@ class Sweep {
   }
 
   async #isWorthRetrying(row: RunRow): Promise<boolean> {
-    const reason = row.summary?.reason;
-    // A job's budget can be raised without a word to its runs.
-    if (reason?.code === "budget_exceeded" && reason.detail?.of !== "job") return false;
-    if (isRetry(row) && (this.#retries >= RETRIES_AT_ONCE || !this.#worker.hasRested(row))) return false;
+    if (this.#worker.retryAt(row) > Date.now() || (isRetry(row) && this.#retries >= RETRIES_AT_ONCE)) return false;
     return this.#isLeft(row);
   }
 

@@ -91,10 +91,14 @@ export class Worker<Agent extends Origin["agent"] = Origin["agent"]> {
     return (this.#setbacks.get(no)?.until ?? 0) > Date.now();
   }
 
-  /** Whether a failure is old enough for a retry. One in another process has left no setback here. */
-  hasRested({ no, updatedAt, summary }: RunRow): boolean {
-    const askedMs = Number(summary?.reason?.detail?.retryAfterMs) || 0;
-    return Date.now() >= updatedAt + Math.max(askedMs, this.#setbacks.has(no) ? 0 : FIRST_BACK_OFF_MS);
+  /** The earliest time at which a halted run is tried again. A failure in another process has left no setback here. */
+  retryAt({ no, updatedAt, summary }: RunRow): number {
+    const reason = summary?.reason;
+    // A job's budget can be raised without a word to its runs.
+    if (reason?.code === "budget_exceeded" && reason.detail?.of !== "job") return Infinity;
+    const first = reason?.code === "interrupted" ? 0 : updatedAt + FIRST_BACK_OFF_MS;
+    const askedMs = Number(reason?.detail?.retryAfterMs) || 0;
+    return Math.max(askedMs && updatedAt + askedMs, this.#setbacks.get(no)?.until ?? first);
   }
 
   /** Takes a launched run as far as it goes, when its turn comes. */

@@ -6,8 +6,8 @@ import type { Pass } from "../../runtime/job-reports.ts";
 import { passOf } from "./records.ts";
 import { type JobGroup, RunTotals } from "./run-totals.ts";
 import { Series } from "./series.ts";
-import type { Failure, Figures, JobInfo, JobPage, Period } from "./shapes.ts";
-import { sumOf, tallyOfRefusals } from "./tally.ts";
+import type { Failure, Figures, JobInfo, Overview, Period } from "./shapes.ts";
+import { added, sumOf, tallyOfRefusals } from "./tally.ts";
 
 /** A request waits this long for an update, and is then answered from what is known. */
 const MAX_WAIT_MS = 300;
@@ -39,11 +39,20 @@ export class Statistics {
     return [...scopes.keys()].filter(Boolean).sort().slice(0, SCOPES_LISTED);
   }
 
-  async ofScope(scope: string, period: Period): Promise<Figures> {
+  /** With the `limit` jobs that were worked on last. */
+  async ofScope(scope: string, period: Period, limit: number): Promise<Overview> {
     const { scopes, whole } = await this.#current();
     const group = scopes.get(scope);
-    const history = (group?.[period] ?? new Series()).history();
-    return { ...sumOf(group?.ended, group?.unended), counting: !whole, history };
+    const history = (group?.[period] ?? new Series()).history(group?.unended?.halts);
+    const totals = sumOf(group?.ended, group?.unended);
+    const lastAt = ({ ended, unended }: JobGroup): number => Math.max(ended.updatedAt, unended?.updatedAt ?? 0);
+    const groups = [...(group?.jobs ?? [])].filter(([, group]) => lastAt(group) > 0);
+    const latest = groups.sort(([, a], [, b]) => lastAt(b) - lastAt(a)).slice(0, limit);
+    const jobs = latest.map(async ([job, group]): Promise<JobInfo> => {
+      const { failures: _, ...info } = await this.#infoOf(scope, job, group);
+      return info;
+    });
+    return { ...totals, counting: !whole, history, jobs: await Promise.all(jobs), total: groups.length };
   }
 
   /** Resolves to nothing if there is no such job. */
@@ -52,25 +61,19 @@ export class Statistics {
     const group = scopes.get(scope)?.jobs.get(job);
     const info = await this.#infoOf(scope, job, group);
     if (info.updatedAt === 0 && whole) return undefined;
-    return { ...info, counting: !whole, history: (group?.all ?? new Series()).history() };
+    return { ...info, counting: !whole, history: (group?.all ?? new Series()).history(group?.unended?.halts) };
   }
 
-  /** The jobs that were worked on last. */
-  async jobs(scope: string, limit: number): Promise<JobPage> {
-    const { scopes, whole } = await this.#current();
-    const lastAt = ({ ended, unended }: JobGroup): number => Math.max(ended.updatedAt, unended?.updatedAt ?? 0);
-    const groups = [...(scopes.get(scope)?.jobs ?? [])].filter(([, group]) => lastAt(group) > 0);
-    const latest = groups.sort(([, a], [, b]) => lastAt(b) - lastAt(a)).slice(0, limit);
-    const jobs = latest.map(async ([job, group]): Promise<JobInfo> => {
-      const { failures: _, ...info } = await this.#infoOf(scope, job, group);
-      return info;
-    });
-    return { counting: !whole, jobs: await Promise.all(jobs), total: groups.length };
+  /** The number of the first run of each of a job's records, in order. */
+  async firstRuns(scope: string, job: string): Promise<readonly number[]> {
+    return (await this.#current()).scopes.get(scope)?.jobs.get(job)?.firstRuns ?? [];
   }
 
   async #infoOf(scope: string, job: string, group: JobGroup | undefined): Promise<JobInfo & { failures: Failure[] }> {
+    // Added up before anything is awaited, since an update may change the group meanwhile.
+    const runs = added(group?.ended, group?.unended);
     const pass = await passOf(this.#host, scope, job);
-    const totals = sumOf(group?.ended, group?.unended, pass && tallyOfRefusals(pass));
+    const totals = sumOf(runs, pass && tallyOfRefusals(pass));
     const state = await this.#stateOf(scope, job, pass, totals.updatedAt);
     const size = (await this.#host.storage.value(jobSizeName(scope, job))) as number | undefined;
     const records = state === "finished" ? pass?.rows : size;

@@ -11,7 +11,7 @@ import { MAX_PAGE, name, scopeQuery, status, words } from "../schemas.ts";
 import type { Service } from "../service.ts";
 import { Statistics } from "./figures.ts";
 import { pageRoutes } from "./page.ts";
-import { csvOf, jsonLinesOf, recordPage, scoredRecords } from "./records.ts";
+import { csvOf, type JobTable, jsonLinesOf, recordPage, scoredRecords } from "./records.ts";
 import { checkOf } from "./review-context.ts";
 import { reviewRoutes } from "./review-routes.ts";
 import { detailOf, RunFinder } from "./runs.ts";
@@ -20,9 +20,13 @@ import { PERIODS, type Viewer } from "./shapes.ts";
 const readers = new WeakMap<Service, { statistics: Statistics; runs: RunFinder }>();
 
 function readersOf(service: Service): { statistics: Statistics; runs: RunFinder } {
-  const known = readers.get(service) ?? { statistics: new Statistics(service.host), runs: new RunFinder(service.host) };
+  const known = readers.get(service) ?? { statistics: new Statistics(service.host), runs: new RunFinder(service) };
   readers.set(service, known);
   return known;
+}
+
+async function tableOf(service: Service, scope: string | undefined = "", job: string): Promise<JobTable> {
+  return { service, scope, job, firstRuns: await readersOf(service).statistics.firstRuns(scope, job) };
 }
 
 const reading = { method: "GET", answers: {} } as const;
@@ -57,23 +61,16 @@ const viewer = route({
   },
 });
 
-const figures = route({
-  ...reading,
-  path: "/api/inspector/figures",
-  summary: "Totals, failures and history of a scope's runs",
-  query: scopeQuery.extend({ period: z.enum(PERIODS).default("all") }),
-  handle: ({ service, caller, query }) =>
-    readersOf(service).statistics.ofScope(caller.scope(query.scope) ?? "", query.period),
-});
-
-const jobs = route({
-  ...reading,
-  path: "/api/inspector/jobs",
-  summary: "The jobs that were worked on last",
-  query: scopeQuery.extend({ limit }),
-  handle: ({ service, caller, query }) =>
-    readersOf(service).statistics.jobs(caller.scope(query.scope) ?? "", query.limit),
-});
+const overview = ["figures", "jobs"].map((path) =>
+  route({
+    ...reading,
+    path: `/api/inspector/${path}`,
+    summary: "Totals, failures and history of a scope's runs, and the jobs that were worked on last",
+    query: scopeQuery.extend({ period: z.enum(PERIODS).default("all"), limit }),
+    handle: ({ service, caller, query }) =>
+      readersOf(service).statistics.ofScope(caller.scope(query.scope) ?? "", query.period, query.limit),
+  }),
+);
 
 const job = route({
   ...reading,
@@ -92,8 +89,8 @@ const records = route({
   path: "/api/inspector/jobs/{job}/records",
   summary: "A page of a job's records, with their answers",
   query: filters,
-  handle: ({ service, caller, params, query: { scope, ...search } }) =>
-    recordPage(service.host, caller.scope(scope) ?? "", params.job, search),
+  handle: async ({ service, caller, params, query: { scope, ...search } }) =>
+    recordPage(await tableOf(service, caller.scope(scope), params.job), search),
 });
 
 const scores = route({
@@ -102,7 +99,7 @@ const scores = route({
   summary: "An evaluation's score, and its worst rows",
   query: scopeQuery,
   handle: async ({ service, caller, params, query }) => ({
-    scores: await scoredRecords(service.host, caller.scope(query.scope) ?? "", params.job),
+    scores: await scoredRecords(await tableOf(service, caller.scope(query.scope), params.job)),
   }),
 });
 
@@ -135,7 +132,7 @@ const run = route({
   query: scopeQuery,
   async handle({ service, caller, params, query }) {
     const row = await service.host.mustFind(params.id, caller.scope(query.scope));
-    const detail = await detailOf(service.host.storage, row);
+    const detail = await detailOf(service, row);
     return caller.isOperator ? detail : { ...detail, context: undefined };
   },
 });
@@ -165,7 +162,7 @@ const checkInput = route({
 });
 
 export const inspectorRoutes: readonly Route[] = [
-  ...[viewer, figures, jobs, job, records, scores, download, runs, run, request, checkInput],
+  ...[viewer, ...overview, job, records, scores, download, runs, run, request, checkInput],
   ...reviewRoutes,
   ...pageRoutes,
 ];

@@ -5,15 +5,28 @@ import { recordIdOf, searchFor, wordsOf } from "../../core/search.ts";
 import { eachRun, type RunRow } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
 import { failedCallsOf, warningFor } from "../../jobs/failed-calls.ts";
+import { idOfFirstTry, tryOf } from "../../jobs/identity.ts";
 import { type OutputRow, resultColumns } from "../../records/columns.ts";
 import { delimitedLine, jsonText } from "../../records/write.ts";
 import type { Host } from "../../runtime/host.ts";
 import { jobPassName, jobScoresName, type Pass, type Scores } from "../../runtime/job-reports.ts";
+import type { Service } from "../service.ts";
 import { findRuns, hasReason, type RunFilters, wasRetried } from "./finding.ts";
+import { haltOf } from "./halts.ts";
 import type { JobRecord, RecordPage, ScoredRecords } from "./shapes.ts";
 
 const CELL_LENGTH = 300;
 const ROWS_PER_YIELD = 200;
+/** The id of a record that has none of its own. */
+const DIGEST = /^[0-9a-f]{20}(#\d+)?$/;
+
+export interface JobTable {
+  service: Service;
+  scope: string;
+  job: string;
+  /** The number of each record's first run, in order. */
+  firstRuns: readonly number[];
+}
 
 export async function passOf({ storage }: Host, scope: string, job: string): Promise<Pass | undefined> {
   return (await storage.value(jobPassName(scope, job))) as Pass | undefined;
@@ -34,13 +47,22 @@ async function refusedIn(host: Host, scope: string, job: string): Promise<JobRec
   return refused.map((each) => ({ ...each, record: recordIdOf(each.id, job).replace(/^!/, ""), hasRun: false }));
 }
 
-function shortened<Row extends JobRecord>(row: Row): Row {
+function shortened(row: JobRecord): JobRecord {
   const [input, output] = mapStrings([row.input, row.output], (text) => clip(text, CELL_LENGTH));
   return { ...row, input, output };
 }
 
+async function tableRowOf({ service, scope, firstRuns }: JobTable, row: RunRow): Promise<JobRecord> {
+  const record = await recordOf(service.host, row);
+  const first = tryOf(row.id) === 1 ? row : await service.host.find(idOfFirstTry(row.id), scope);
+  const index = first && DIGEST.test(record.record) ? firstRuns.indexOf(first.no) : -1;
+  return { ...shortened(record), number: index < 0 ? undefined : index + 1, halt: await haltOf(service, row) };
+}
+
 /** In the order in which they were read. Those that got no run head the first page. */
-export async function recordPage(host: Host, scope: string, job: string, filters: RunFilters): Promise<RecordPage> {
+export async function recordPage(table: JobTable, filters: RunFilters): Promise<RecordPage> {
+  const { scope, job } = table;
+  const { host } = table.service;
   const { status, q = "", after } = filters;
   const terms = q.trim() === "" ? [] : searchFor(q).terms;
   const refused = (after === undefined ? await refusedIn(host, scope, job) : []).filter((each) => {
@@ -49,17 +71,19 @@ export async function recordPage(host: Host, scope: string, job: string, filters
     return hasTerms && (status ?? each.status) === each.status && hasReason(each.reason, filters);
   });
   const { rows, next } = await findRuns(host, scope, { ...filters, job }, { newestFirst: false, lastTries: true });
-  const records = [...refused, ...(await Promise.all(rows.map((row) => recordOf(host, row))))];
-  return { records: records.map(shortened), next };
+  const records = await Promise.all(rows.map((row) => tableRowOf(table, row)));
+  return { records: [...refused.map(shortened), ...records], next };
 }
 
 /** Resolves to nothing unless the job is an evaluation that has finished. */
-export async function scoredRecords(host: Host, scope: string, job: string): Promise<ScoredRecords | undefined> {
+export async function scoredRecords(table: JobTable): Promise<ScoredRecords | undefined> {
+  const { scope, job } = table;
+  const { host } = table.service;
   const scores = (await host.storage.value(jobScoresName(scope, job))) as Scores | undefined;
   if (!scores) return undefined;
   const worst = scores.worst.map(async (scored) => {
     const row = await host.find(scored.id, scope);
-    return row ? [shortened({ ...(await recordOf(host, row)), ...scored })] : [];
+    return row ? [{ ...(await tableRowOf(table, row)), ...scored }] : [];
   });
   return { ...scores, worst: (await Promise.all(worst)).flat() };
 }

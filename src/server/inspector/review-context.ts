@@ -47,7 +47,6 @@ export async function contextOf(service: Service, caller: Caller, asked: Asked):
     child: top.no === row.no ? undefined : { agent: row.agent, input: log.started.input },
     conversation: await conversationBefore(host, top),
     steering: facts.flatMap((fact) => (fact.type === "steered" ? [fact.message] : [])),
-    job: top.job ?? undefined,
     reasoning: turn?.reasoning ?? "",
     said: turn?.text ?? "",
     earlierCalls: ended

@@ -1,8 +1,9 @@
 // Figures about all the runs of a store. An ended run never changes, so it is read once and only its sums are kept.
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { eachRun, type RunQuery, type RunRow, type Storage } from "../../core/store.ts";
-import { idOfTry } from "../../jobs/identity.ts";
-import { RecentSeries, Series, WINDOWS } from "./series.ts";
+import { idOfTry, tryOf } from "../../jobs/identity.ts";
+import { isHalted } from "./halts.ts";
+import { RecentSeries, type Sample, Series, WINDOWS } from "./series.ts";
 import { count, countAsRetried, noTally, type Tally } from "./tally.ts";
 
 const PAGE = 1000;
@@ -12,11 +13,17 @@ export interface Group {
   ended: Tally;
   all: Series;
   /** As of the last update. */
-  unended?: Tally;
+  unended?: Unended;
+}
+
+interface Unended extends Tally {
+  halts: Sample[];
 }
 
 export interface JobGroup extends Group {
   agent: string;
+  /** The number of each record's first run, in order. */
+  firstRuns: number[];
 }
 
 interface ScopeGroup extends Group {
@@ -44,32 +51,32 @@ export class RunTotals {
 
   /** Takes in the runs that are new, and those that have changed. */
   async update(stop: () => boolean): Promise<void> {
-    const unended = new Map<Group, Tally>();
-    const left = new Set(this.#unended);
-    const countUnended = (row: RunRow): void => {
-      for (const group of this.#groupsOf(row)) {
-        const tally = unended.get(group) ?? noTally();
-        unended.set(group, tally);
-        count(tally, row);
-      }
-    };
-
-    for await (const row of this.#rows({ ended: false, before: this.#after + 1 }, stop))
-      if (left.delete(row.no)) countUnended(row);
-    for (const no of left) {
-      if (stop()) return;
-      await this.#reread(no);
-    }
     for await (const row of this.#rows({ after: this.#after }, stop)) {
       await this.#replaceEarlierTry(row);
       this.#after = row.no;
+      if (tryOf(row.id) === 1) this.#groupsOf(row)[1]?.firstRuns.push(row.no);
       if (row.ended) this.#countEnded(row);
-      else {
-        this.#unended.add(row.no);
-        countUnended(row);
-      }
+      else this.#unended.add(row.no);
     }
 
+    const unended = new Map<Group, Unended>();
+    const left = new Set(this.#unended);
+    for await (const row of this.#rows({ ended: false, before: this.#after + 1 }, stop)) {
+      for (const group of left.delete(row.no) ? this.#groupsOf(row) : []) {
+        const tally = unended.get(group) ?? { ...noTally(), halts: [] };
+        unended.set(group, tally);
+        count(tally, row);
+        if (isHalted(row)) tally.halts.push(sampleOf(row));
+      }
+    }
+    const gone = new Map<number, RunRow | undefined>();
+    for (const no of left) {
+      if (stop()) return;
+      gone.set(no, await this.#storage.find(no));
+    }
+
+    // Nothing is awaited from here on, so no request sees a run both among the ended and among the unended.
+    for (const [no, row] of gone) this.#moveToEnded(no, row);
     for (const scope of this.scopes.values())
       for (const group of [scope, ...scope.jobs.values()]) group.unended = unended.get(group);
     this.whole = true;
@@ -91,8 +98,8 @@ export class RunTotals {
     }
   }
 
-  async #reread(no: number): Promise<void> {
-    const row = await this.#storage.find(no);
+  /** Without a row, the run has been deleted. */
+  #moveToEnded(no: number, row: RunRow | undefined): void {
     if (!row || row.ended) this.#unended.delete(no);
     if (row?.ended) this.#countEnded(row);
   }
@@ -102,15 +109,13 @@ export class RunTotals {
     if (!record) return;
     const earlier = await this.#storage.find({ scope, id: idOfTry(record, Number(attempt) - 1) });
     if (!earlier?.ended || earlier.job !== job) return;
-    if (this.#unended.has(earlier.no)) await this.#reread(earlier.no);
+    if (this.#unended.has(earlier.no)) this.#moveToEnded(earlier.no, earlier);
     for (const group of this.#groupsOf(earlier)) countAsRetried(group.ended, earlier);
   }
 
   #countEnded(row: RunRow): void {
-    const { no, scope, job, agent, status, updatedAt, summary } = row;
-    const { inputTokens = 0, outputTokens = 0 } = summary?.usage ?? {};
-    const completed = Number(status === "completed");
-    const point = { completed, others: 1 - completed, inputTokens, outputTokens };
+    const { no, scope, job, agent } = row;
+    const [updatedAt, point] = sampleOf(row);
     const groups = this.#groupsOf(row);
     for (const group of groups) {
       count(group.ended, row);
@@ -134,8 +139,14 @@ export class RunTotals {
     };
     this.scopes.set(name, scope);
     if (job === null) return [scope];
-    const group = scope.jobs.get(job) ?? { agent, ended: noTally(), all: new Series() };
+    const group = scope.jobs.get(job) ?? { agent, firstRuns: [], ended: noTally(), all: new Series() };
     scope.jobs.set(job, group);
     return [scope, group];
   }
+}
+
+function sampleOf({ status, ended, updatedAt, summary }: RunRow): Sample {
+  const { inputTokens = 0, outputTokens = 0 } = summary?.usage ?? {};
+  const [completed, halted] = [Number(status === "completed"), Number(!ended)];
+  return [updatedAt, { completed, halted, others: 1 - completed - halted, inputTokens, outputTokens }];
 }

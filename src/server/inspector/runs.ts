@@ -2,11 +2,13 @@ import type { Fact, Forked, Stamped, Started } from "../../core/facts.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
 import { eachRun, type RunRow, type Storage } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
-import type { Host } from "../../runtime/host.ts";
 import { infoOf } from "../../runtime/listings.ts";
 import { readRunMemory } from "../../tools/memory.ts";
 import { valuesName, type WorkflowGraph, workflowGraphOf } from "../../workflows/graph.ts";
+import type { Service } from "../service.ts";
+import { editsIn } from "./edits.ts";
 import { findRuns, type RunFilters } from "./finding.ts";
+import { haltOf } from "./halts.ts";
 import type { ListedRun, RunDetail, RunPage } from "./shapes.ts";
 
 const PREVIEW_LENGTH = 160;
@@ -19,18 +21,22 @@ const SHORTEST_DOWNTIME_MS = 250;
 type Preview = Pick<ListedRun, "preview" | "answer">;
 
 export class RunFinder {
-  readonly #host: Host;
+  readonly #service: Service;
   readonly #previews = new Map<string, Preview>();
 
-  constructor(host: Host) {
-    this.#host = host;
+  constructor(service: Service) {
+    this.#service = service;
   }
 
   /** Newest first. */
   async page(scope: string, filters: RunFilters): Promise<RunPage> {
     const lastTries = filters.status !== undefined || filters.reason !== undefined;
-    const { rows, next } = await findRuns(this.#host, scope, filters, { newestFirst: true, lastTries });
-    const runs = rows.map(async (row) => ({ ...infoOf(row), ...(await this.#preview(row)) }));
+    const { rows, next } = await findRuns(this.#service.host, scope, filters, { newestFirst: true, lastTries });
+    const runs = rows.map(async (row) => ({
+      ...infoOf(row),
+      halt: await haltOf(this.#service, row),
+      ...(await this.#preview(row)),
+    }));
     return { runs: await Promise.all(runs), next };
   }
 
@@ -38,7 +44,7 @@ export class RunFinder {
     const key = `${row.no} ${row.ended}`;
     if (this.#previews.has(key) || row.length > PREVIEWED_FACTS) return this.#previews.get(key) ?? {};
     // It may have been deleted since it was listed.
-    const log = await this.#host.engine.read(row).catch(() => undefined);
+    const log = await this.#service.host.engine.read(row).catch(() => undefined);
     if (!log) return {};
     if (this.#previews.size >= PREVIEWS_KEPT) this.#previews.clear();
     const preview = { preview: previewOf(log.started.input), answer: previewOf(log.answer()) };
@@ -53,12 +59,18 @@ function previewOf(value: Json | undefined): string | undefined {
   return clip(parts.map((part) => clip(asText(part), PREVIEW_LENGTH)).join(" · "), PREVIEW_LENGTH);
 }
 
-export async function detailOf(storage: Storage, row: RunRow): Promise<RunDetail> {
+export async function detailOf(service: Service, row: RunRow): Promise<RunDetail> {
+  const { storage } = service.host;
   const facts = await storage.read(row.no);
   const started = facts[0] as Stamped<Started> | undefined;
   const graph = started?.program === "actions" ? await workflowGraphOf(storage, row) : undefined;
+  const children = await childrenOf(storage, row);
+  const childEdits = children
+    .filter(({ posted }) => posted > 0)
+    .map(async ({ id, no }) => editsIn(id, await storage.read(no)));
   return {
     ...infoOf(row),
+    halt: await haltOf(service, row),
     origin: started && originOf(started, facts),
     context: started?.context,
     files: started?.files?.map(({ name, mediaType }) => ({ name, mediaType })),
@@ -67,7 +79,8 @@ export async function detailOf(storage: Storage, row: RunRow): Promise<RunDetail
     ended: row.ended,
     owned: await storage.isOwned(row.no),
     parent: row.parent === null ? undefined : (await storage.find(row.parent))?.id,
-    children: await childrenOf(storage, row),
+    children: Object.fromEntries(children.map(({ id, status }) => [id, status])),
+    edits: [editsIn(row.id, facts), ...(await Promise.all(childEdits))].flat(),
     downtimes: downtimesOf(facts),
   };
 }
@@ -84,13 +97,14 @@ async function nodeValuesOf(storage: Storage, row: RunRow, { nodes }: WorkflowGr
   return Object.fromEntries(await Promise.all(entries));
 }
 
-/** A child that completed has told its parent so, and is left out with all that is below it. */
-async function childrenOf(storage: Storage, top: RunRow): Promise<RunDetail["children"]> {
+/** A child that completed without any mail has nothing to add to its events, and is left out with all that is below it. */
+async function childrenOf(storage: Storage, top: RunRow): Promise<RunRow[]> {
   const rows = [top];
   // The loop also visits the rows that it adds.
   for (const { no } of rows)
-    for await (const child of eachRun(storage, { parent: no })) if (child.status !== "completed") rows.push(child);
-  return Object.fromEntries(rows.slice(1).map(({ id, status }) => [id, status]));
+    for await (const child of eachRun(storage, { parent: no }))
+      if (child.status !== "completed" || child.posted > 0) rows.push(child);
+  return rows.slice(1);
 }
 
 /** A process that puts a run down says so. A later claim that follows anything else has taken the run from one that died. */

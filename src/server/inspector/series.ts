@@ -7,19 +7,23 @@ const MAX_POINTS = 120;
 
 export const WINDOWS = { hour: { stepMs: MINUTE, points: 60 }, day: { stepMs: 15 * MINUTE, points: 96 } };
 
-const noPoint = (): Point => ({ completed: 0, others: 0, inputTokens: 0, outputTokens: 0 });
+/** What one run adds to a chart, and when. */
+export type Sample = [at: number, point: Point];
+
+const noPoint = (): Point => ({ completed: 0, others: 0, halted: 0, inputTokens: 0, outputTokens: 0 });
 
 function addTo(points: Map<number, Point>, index: number, point: Point): void {
-  const sum = points.get(index) ?? noPoint();
+  const sum = { ...(points.get(index) ?? noPoint()) };
   sum.completed += point.completed;
   sum.others += point.others;
+  sum.halted += point.halted;
   sum.inputTokens += point.inputTokens;
   sum.outputTokens += point.outputTokens;
   points.set(index, sum);
 }
 
 function historyOf(points: Map<number, Point>, stepMs: number, first: number, length: number): History {
-  const list = Array.from({ length }, (_, index) => ({ ...(points.get(first + index) ?? noPoint()) }));
+  const list = Array.from({ length }, (_, index) => points.get(first + index) ?? noPoint());
   return { from: first * stepMs, stepMs, points: list };
 }
 
@@ -37,9 +41,13 @@ export class Series {
     addTo(this.#points, Math.floor(at / this.#stepMs), point);
   }
 
-  history(): History {
-    if (this.#points.size === 0) return { from: 0, stepMs: this.#stepMs, points: [] };
-    return historyOf(this.#points, this.#stepMs, Math.floor(this.#first / this.#stepMs), this.#length());
+  /** `extra` is drawn and not kept. */
+  history(extra: readonly Sample[] = []): History {
+    const all = new Series();
+    [all.#stepMs, all.#points, all.#first, all.#last] = [this.#stepMs, new Map(this.#points), this.#first, this.#last];
+    for (const sample of extra) all.add(...sample);
+    if (all.#points.size === 0) return { from: 0, stepMs: all.#stepMs, points: [] };
+    return historyOf(all.#points, all.#stepMs, Math.floor(all.#first / all.#stepMs), all.#length());
   }
 
   #length(): number {
@@ -70,10 +78,13 @@ export class RecentSeries {
     if (index >= this.#firstIndex()) addTo(this.#points, index, point);
   }
 
-  history(): History {
+  /** `extra` is drawn and not kept. */
+  history(extra: readonly Sample[] = []): History {
     const first = this.#firstIndex();
     for (const index of this.#points.keys()) if (index < first) this.#points.delete(index);
-    return historyOf(this.#points, this.#stepMs, first, this.#length);
+    const points = new Map(this.#points);
+    for (const [at, point] of extra) addTo(points, Math.floor(at / this.#stepMs), point);
+    return historyOf(points, this.#stepMs, first, this.#length);
   }
 
   #firstIndex(): number {

@@ -13,6 +13,8 @@ export interface Totals {
   /** For a job, this also counts the records that got no run. */
   runs: number;
   statuses: Partial<Record<Status, number>>;
+  /** Those of the failed that can be resumed. */
+  halted: number;
   /** Failed tries that a later try of the same record has replaced. They are not among `runs`. */
   retried: number;
   usage: Usage;
@@ -23,9 +25,11 @@ export interface Totals {
 /** The runs that did not complete for one cause. */
 export interface Failure extends Cause {
   status: Status;
+  /** How many of them can be resumed. */
+  halted: number;
 }
 
-/** The runs that ended in each stretch of `stepMs`, from `from` on. */
+/** The runs that ended or halted in each stretch of `stepMs`, from `from` on. */
 export interface History {
   from: number;
   stepMs: number;
@@ -35,6 +39,7 @@ export interface History {
 export interface Point {
   completed: number;
   others: number;
+  halted: number;
   inputTokens: number;
   outputTokens: number;
 }
@@ -59,10 +64,16 @@ export interface Figures extends Totals {
   history: History;
 }
 
-export interface JobPage {
-  counting: boolean;
+/** A scope's figures and its latest jobs, from one count, so that they agree. */
+export interface Overview extends Figures {
   jobs: JobInfo[];
   total: number;
+}
+
+/** Is set on a run that has failed and can be resumed. */
+export interface Halt {
+  /** The earliest time at which this server tries it again. Absent if it will not. */
+  retryAt?: number;
 }
 
 export interface JobRecord {
@@ -70,8 +81,11 @@ export interface JobRecord {
   id: string;
   /** Its own id, or else its line or a digest of its content. */
   record: string;
+  /** For a record without an id of its own: its place in the order in which the job first ran its records, from 1. */
+  number?: number;
   hasRun: boolean;
   status: Status;
+  halt?: Halt;
   input?: Json;
   output?: Json;
   reason?: Reason;
@@ -92,6 +106,7 @@ export interface ListedRun {
   id: string;
   agent: string;
   status: Status;
+  halt?: Halt;
   job?: string;
   thread?: string;
   reason?: Reason;
@@ -106,6 +121,15 @@ export interface ListedRun {
 export interface RunPage {
   runs: ListedRun[];
   next?: string;
+}
+
+/** A person's change to a call's arguments. */
+export interface Edit {
+  runId: string;
+  callId: string;
+  by?: string;
+  before: JsonObject;
+  after: JsonObject;
 }
 
 /** What a run's events do not tell. */
@@ -123,6 +147,8 @@ export interface RunDetail extends ListedRun {
   nodeValues?: Record<string, Json>;
   /** By id. A child that is cancelled while it is not running tells its parent nothing. */
   children: Record<string, Status>;
+  /** Those of its children included. */
+  edits: Edit[];
   /** Each runs from the last thing that a process stored before it died, to when another took the run up. */
   downtimes: { from: number; to: number }[];
 }
@@ -163,7 +189,6 @@ export interface ReviewContext {
   conversation: { input: Json; output?: Json }[];
   /** Messages that the run was steered with. */
   steering: string[];
-  job?: string;
   reasoning: string;
   said: string;
   /** The last calls that had ended by then. */

@@ -132,6 +132,10 @@ export function decidingTests(browser: () => Browser): void {
     expect(await collect(app.events("Cy"))).toContainEqual(
       expect.objectContaining({ decision: { decision: "deny", reason: "Too late.", by: "Maya" } }),
     );
+
+    await cardOf(page, "Ben").getByRole("link").click();
+    await sees(page.locator(".call"), "Edited by Maya");
+    expect(await page.locator(".call").innerText()).toMatch(/Model gave.*60.*Edited to.*30/s);
   });
 
   test("several requests are decided together after a summary, and Back returns to the same place", async () => {

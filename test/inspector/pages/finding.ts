@@ -75,7 +75,7 @@ export function findingOnEveryStore(
     for (const item of ["kettle", "blanket", "lamp"]) await app.run(agent, `Where is my ${item}?`);
     const page = await open(browser(), `${await serve(app, [agent])}#/runs`);
     await page.getByRole("searchbox").fill("BLANK monday");
-    await page.keyboard.press("Enter");
+    await button(page, "Search").click();
     const found = page.getByRole("list", { name: "Runs" }).getByRole("link");
     await expect.poll(() => found.count(), { timeout: 60_000 }).toBe(1);
     await found.click();
