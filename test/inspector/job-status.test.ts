@@ -17,13 +17,13 @@ const stopped: JobInfo = {
 };
 
 test.each([
-  [{ halted: 1, records: 6 }, "Stopped early", "Stopped early: 5 of 6 records are done."],
-  [{ records: 20 }, "Stopped early", "Stopped early: 6 of 20 records are done."],
-  [{}, "Stopped early", "Stopped early: all 6 records read so far are done. Its input may hold more."],
-  [{ records: 6 }, "Finished", "Finished: all 6 records are done."],
-])("a job that stopped, with %o, says where it stands, why, and what to do", (changes, label, headline) => {
+  [{ halted: 1, records: 6 }, "Stopped early: 5 of 6 records are done."],
+  [{ records: 20 }, "Stopped early: 6 of 20 records are done."],
+  [{}, "Stopped early: all 6 records read so far are done, but its input may hold more."],
+  [{ records: 6 }, "Stopped early: all 6 records read so far are done, but its input may hold more."],
+])("a job that stopped, with %o, says where it stands, why, and what to do", (changes, headline) => {
   const job = { ...stopped, ...changes };
-  expect(badgeOf(job).label).toBe(label);
+  expect(badgeOf(job).label).toBe("Stopped early");
   expect(statusLines(job)).toEqual([
     headline,
     expect.stringContaining("It is down."),

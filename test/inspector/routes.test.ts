@@ -95,6 +95,7 @@ describe("a job's figures", () => {
       ...{ state: "finished", runs: 2, records: 2, statuses: { completed: 1, failed: 1 } },
       ...{ failures: [{ code: "invalid_input", count: 1 }], failedCalls: [{ name: "look", count: 1 }], warned: 1 },
     });
+    expect((await get("runs/march%2F1")).warning).toBe("The answer was given although look had failed.");
     expect((await get("jobs/march/records?status=failed")).records).toMatchObject([
       { hasRun: false, input: records[1] },
     ]);

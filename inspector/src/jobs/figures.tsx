@@ -25,7 +25,7 @@ export function Progress({ totals, of }: { totals: Totals; of: number }): VNode 
     const halted = tone === "failed" ? totals.halted : 0;
     return [
       { tone, value: countOf(totals, tone) - halted },
-      { tone: "retry", value: halted },
+      { tone: "halt", value: halted },
     ];
   });
   return <Meter label={label} parts={parts} total={of} />;
@@ -87,13 +87,13 @@ export function Charts({ history: { from, stepMs, points } }: { history: History
           legend={[
             ["completed", "Completed"],
             ["failed", "Did not complete"],
-            ["retry", "Halted"],
+            ["halt", "Halted"],
           ]}
           bars={points.map(({ completed, others, halted }, index) => ({
             parts: [
               { tone: "completed", value: completed },
               { tone: "failed", value: others },
-              { tone: "retry", value: halted },
+              { tone: "halt", value: halted },
             ],
             description: `${timeOf(index)}: ${number(completed)} completed, ${number(others)} did not, ${number(halted)} halted`,
           }))}

@@ -11,7 +11,7 @@ import { oneLine } from "../ui/value.tsx";
 import { Charts, CountingNotice, FailedCalls, Failures, Progress, STATUSES, Stats } from "./figures.tsx";
 import { Records, WorstRows } from "./records.tsx";
 import { badgeOf, sizeOf, statusLines } from "./status.ts";
-import { countOf, haltedNote, pollMs } from "./totals.ts";
+import { countOf, pollMs } from "./totals.ts";
 
 const FORMATS = [
   ["csv", "CSV"],
@@ -84,7 +84,12 @@ export function JobPage({ job: name, query }: { job: string; query: Query }): VN
                     <a key={status} href={link("jobs", name, { status })}>
                       <i class={`tone-${status}`} />
                       {STATUS_NAMES[status]} <b>{number(countOf(job, status))}</b>
-                      {status === "failed" && haltedNote(job)}
+                      {status === "failed" && job.halted > 0 && (
+                        <span class="part">
+                          of which <i class="tone-halt" />
+                          halted <b>{number(job.halted)}</b>
+                        </span>
+                      )}
                     </a>
                   ))}
                 </p>

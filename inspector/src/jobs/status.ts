@@ -9,13 +9,10 @@ export const sizeOf = ({ records = 0, runs }: JobInfo): number => Math.max(recor
 /** A halted record has failed, but is not done. */
 const doneOf = (job: JobInfo): number => countOf(job, "completed") + unsuccessful(job) - job.halted;
 
-/** A job whose size is unknown may have records that were never read. */
-const isAllDone = (job: JobInfo): boolean => job.records !== undefined && doneOf(job) === sizeOf(job);
-
 export function badgeOf(job: JobInfo): { tone: Status; label: string } {
   if (job.state === "working") return { tone: "running", label: "Running" };
   if (job.state === "idle") return { tone: "queued", label: "Idle" };
-  if (job.state !== "unknown" && isAllDone(job)) return { tone: "completed", label: "Finished" };
+  if (job.state === "finished" && doneOf(job) === sizeOf(job)) return { tone: "completed", label: "Finished" };
   if (job.state === "stopped") return { tone: "failed", label: "Stopped early" };
   if (countOf(job, "waiting_for_review") > 0) return { tone: "waiting_for_review", label: "Needs review" };
   return { tone: "queued", label: doneOf(job) < sizeOf(job) ? "Unfinished" : "Not running" };
@@ -32,20 +29,16 @@ function progressText(job: JobInfo): string {
 export function statusLines(job: JobInfo): string[] {
   const { state, records, runs, stoppedBy } = job;
   const progress = progressText(job);
-  const goOn = "Run the job again to go on. Records that are done are not run again.";
+  const goOn = "Run the job again to go on and to complete its output. Records that are done are not run again.";
   switch (state) {
     case "working":
       return [`Running: ${progress}${records === undefined ? "" : ` (${percent(doneOf(job), sizeOf(job))})`}.`];
     case "stopped": {
       const cause = stoppedBy?.code === "interrupted" ? "It was interrupted." : stoppedBy?.message;
-      if (isAllDone(job))
-        return [
-          `Finished: ${progress}.`,
-          `Its last pass stopped early: ${cause}`,
-          "That pass's output may lack answers. Download them here, or run the job again.",
-        ];
-      const unread = records === undefined ? " Its input may hold more." : "";
-      return [`Stopped early: ${progress}.${unread}`, `Cause: ${cause}`, goOn];
+      // The stored size may be that of an earlier pass, so a job that stopped is never called finished.
+      if (doneOf(job) < sizeOf(job)) return [`Stopped early: ${progress}.`, `Cause: ${cause}`, goOn];
+      const read = progressText({ ...job, records: undefined });
+      return [`Stopped early: ${read}, but its input may hold more.`, `Cause: ${cause}`, goOn];
     }
     case "idle":
       return [
@@ -59,7 +52,7 @@ export function statusLines(job: JobInfo): string[] {
         runs > (records ?? runs)
           ? [`Its last pass had ${counted(records ?? 0, "record")}; the others are from earlier passes.`]
           : [];
-      if (isAllDone(job)) return [`Finished: ${progress}.`, ...earlier];
+      if (doneOf(job) === sizeOf(job)) return [`Finished: ${progress}.`, ...earlier];
       return [`Every record has been read, and ${progress}. The others are waiting, halted or under way.`, ...earlier];
     }
   }

@@ -88,11 +88,12 @@ export function ReviewCard({ tracked, inInbox, checkbox }: Props): VNode {
                   <div class="faint">{tool?.description && <Text text={tool.description} />}</div>
                 </div>
               )}
-              <Value value={isApprover(request) ? args.value : (givenArgs ?? args)} whole />
-              {givenArgs && (
-                <Labelled label="The tool gets">
-                  <Value value={args} whole />
-                </Labelled>
+              <Value value={isApprover(request) ? args.value : args} whole />
+              {givenArgs && !isApprover(request) && (
+                <details>
+                  <summary>As they were given, before defaults and transforms</summary>
+                  <Value value={givenArgs} whole />
+                </details>
               )}
             </div>
           )}

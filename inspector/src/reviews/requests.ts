@@ -24,6 +24,8 @@ export interface Tracked extends ReviewContext {
 }
 
 const tracked = new Map<string, Tracked>();
+/** The ids that the server no longer knows. */
+const missing = new Set<string>();
 const listeners = new Set<() => void>();
 let version = 0;
 
@@ -42,6 +44,7 @@ async function refresh(ids: string[]): Promise<void> {
   for (const status of states) {
     const known = tracked.get(status.id);
     const context = contexts.find(({ request }) => request.id === status.id);
+    if (!known && !context && status.final) missing.add(status.id);
     if (!known && context) change(status.id, { ...context, status, asOf });
     if (!known || known.asOf > asOf) continue;
     const attempt = known.attempt === "unanswered" && status.state === "open" ? "lost" : known.attempt;
@@ -49,7 +52,7 @@ async function refresh(ids: string[]): Promise<void> {
   }
 }
 
-/** Those of the requests that have been loaded, in the order given. */
+/** The requests in the order given, up to the first that has not been loaded, so that none appears above another. */
 export function useRequests(ids: readonly string[]): { requests: Tracked[]; loaded: Loaded<unknown> } {
   const [, redraw] = useState({});
   useEffect(() => {
@@ -60,7 +63,7 @@ export function useRequests(ids: readonly string[]): { requests: Tracked[]; load
       if (tracked.size > MAX_TRACKED && listeners.size === 0) tracked.clear();
     };
   }, []);
-  const due = (): string[] => ids.filter((id) => !tracked.get(id)?.status.final);
+  const due = (): string[] => ids.filter((id) => !missing.has(id) && !tracked.get(id)?.status.final);
   async function load(): Promise<true> {
     for (const left = due(); left.length > 0; ) await refresh(left.splice(0, IDS_PER_REQUEST));
     return true;
@@ -70,7 +73,8 @@ export function useRequests(ids: readonly string[]): { requests: Tracked[]; load
     return status?.state === "decided" && status.served === true && Date.now() - (status.decidedAt ?? 0) < 5000;
   };
   const loaded = useLoaded(`requests ${ids}`, load, () => (due().some(isAboutToRun) ? QUICK_POLL_MS : POLL_MS));
-  return { requests: ids.flatMap((id) => tracked.get(id) ?? []), loaded };
+  const end = ids.findIndex((id) => !tracked.has(id) && !missing.has(id));
+  return { requests: ids.slice(0, end < 0 ? undefined : end).flatMap((id) => tracked.get(id) ?? []), loaded };
 }
 
 export function canDecide({ status, attempt, mayDecide }: Tracked): boolean {

@@ -8,7 +8,7 @@ import { go, link } from "../router.ts";
 import { SharedContext } from "../shared.ts";
 import { ActionForm } from "../ui/action-form.tsx";
 import { AgentSelect, TextArea } from "../ui/inputs.tsx";
-import { Await, Dialog, Labelled, Notice, Problem } from "../ui/parts.tsx";
+import { Await, Dialog, Notice, Problem } from "../ui/parts.tsx";
 import { save } from "../ui/save.ts";
 import { Text } from "../ui/value.tsx";
 
@@ -42,9 +42,7 @@ function BranchDialog({ detail, onClose, title, label, prefix, request, send, ch
     <Dialog title={title} onClose={onClose}>
       <ActionForm action={action} submit={submit}>
         {children}
-        <Labelled label="Agent">
-          <AgentSelect agents={agents} value={agent} set={setAgent} />
-        </Labelled>
+        <AgentSelect label="Agent" agents={agents} value={agent} set={setAgent} />
         <Problem of={action} />
         <div class="row">
           <button type="submit" class="primary">

@@ -10,6 +10,7 @@ import type { RunState, WindowUse } from "./state.ts";
 
 const NAMES: Readonly<Record<Kind, string>> = {
   down: "Down",
+  halt: "Halted",
   person: "Review",
   wait: "Waiting",
   retry: "Retries",

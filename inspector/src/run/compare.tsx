@@ -83,7 +83,7 @@ function Sides({ sides }: { sides: [Side, Side] }): VNode {
                 {oneLine(`${detail.agent} · ${state.id}`)}
               </a>
             </header>
-            <Summary state={state} now={now} halt={run.halt} />
+            <Summary state={state} now={now} halt={run.halt} warning={detail.warning} />
             <RunStats state={state} now={now} />
           </section>
         ))}

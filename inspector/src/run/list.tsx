@@ -77,7 +77,7 @@ function Filters({ filter }: { filter: Query }): VNode {
     go(link("runs", undefined, { ...filter, ...(name === "reason" && { cause: undefined }), [name]: value.trim() }));
   return (
     <search class="filters">
-      <SearchField label="Search inputs, answers and ids" value={filter.q} set={(value) => set("q", value)} />
+      <SearchField label="Search by words or id" value={filter.q} set={(value) => set("q", value)} />
       <StatusFilter value={filter.status} set={(value) => set("status", value)} />
       {TEXT_FILTERS.map(([name, label]) => (
         <FilterField

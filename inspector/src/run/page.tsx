@@ -109,7 +109,9 @@ function Run({ run, detail }: { run: WatchedRun; detail: RunDetail }): VNode {
       {state ? (
         <>
           <RequestsOfRun state={state} />
-          {status !== "waiting_for_review" && <Summary state={state} now={now} halt={halt} note={note} />}
+          {status !== "waiting_for_review" && (
+            <Summary state={state} now={now} halt={halt} warning={detail.warning} note={note} />
+          )}
           {origin?.kind === "replay" && isOver && viewer?.isOperator && <Differences id={id} />}
           {detail.graph && <Graph graph={detail.graph} values={detail.nodeValues} />}
           <div class="run">

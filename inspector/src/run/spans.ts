@@ -4,7 +4,7 @@ import type { RunDetail } from "../../../src/server/inspector/shapes.ts";
 import { type Call, isSkipped, type RunState, type Timed } from "./state.ts";
 
 /** Where spans overlap, the time goes to the kind that comes first here. */
-export const KINDS = ["down", "person", "wait", "retry", "model", "tool", "other"] as const;
+export const KINDS = ["down", "halt", "person", "wait", "retry", "model", "tool", "other"] as const;
 export type Kind = (typeof KINDS)[number];
 
 export interface Span {
@@ -67,7 +67,7 @@ export function spansOf(state: RunState, now: number, depth = 0): Span[] {
       case "checkpoint":
         return [span("model", "Checkpoint", step)];
       case "halt":
-        return [span("down", "Halted", step)];
+        return [span("halt", "Halted", step)];
       default:
         return [];
     }
@@ -76,7 +76,7 @@ export function spansOf(state: RunState, now: number, depth = 0): Span[] {
 
 /** A day's wait would leave the work no room, so each wait is drawn at most this share of the working time long. */
 const WAIT_SHARE = 0.25;
-const IDLE: readonly Kind[] = ["down", "person", "wait"];
+const IDLE: readonly Kind[] = ["down", "halt", "person", "wait"];
 
 /** Where a moment lies on the timeline, from 0 to 1, and whether a span is drawn shorter than it was. */
 export function axisOf(
@@ -100,7 +100,7 @@ export function axisOf(
 
 /** Gives each moment to one kind, so that the shares add up to the whole time. */
 export function sharesOf(spans: readonly Span[], from: number, to: number): Record<Kind, number> {
-  const shares = { down: 0, person: 0, wait: 0, retry: 0, model: 0, tool: 0, other: 0 };
+  const shares = { down: 0, halt: 0, person: 0, wait: 0, retry: 0, model: 0, tool: 0, other: 0 };
   const open = { ...shares };
   const edges = spans.flatMap(({ kind, from, to }) => [
     { at: from, kind, change: 1 },

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Halt } from "../../../src/server/inspector/shapes.ts";
 import { cost, duration, number, STATUS_NAMES, tokens } from "../format.ts";
-import { Stat } from "../ui/parts.tsx";
+import { Notice, Stat } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
 import { currentStep, haltText } from "./current-step.ts";
 import { isOver, type RunState } from "./state.ts";
@@ -10,12 +10,13 @@ interface Props {
   state: RunState;
   now: number;
   halt: Halt | undefined;
+  warning: string | undefined;
   /** Takes the place of what the run is doing now. */
   note?: string;
 }
 
 /** The run's answer, why it has none, or what it is doing now. */
-export function Summary({ state, now, halt, note }: Props): VNode {
+export function Summary({ state, now, halt, warning, note }: Props): VNode {
   const { result } = state;
   if (!result || !isOver(state)) {
     const [title, tone] = halt ? ["Halted", "retry"] : ["Now", note ? "other" : (result?.status ?? "running")];
@@ -36,25 +37,19 @@ export function Summary({ state, now, halt, note }: Props): VNode {
       </h2>
       {reason && <Text text={reason.message} />}
       {output !== undefined && <Value value={output} />}
+      {warning && <Notice tone="warn">{oneLine(warning)}</Notice>}
     </section>
   );
 }
 
 export function RunStats({ state, now }: { state: RunState; now: number }): VNode {
   const usage = state.result?.usage;
-  const figures = [
-    ["Time", duration(now - state.startedAt)],
-    ["Calls", number(state.calls.size)],
-    ["Tokens", tokens(state.usage.totalTokens, state.usage)],
-    ...(usage?.cost === undefined ? [] : [["Cost", cost(usage.cost)]]),
-  ];
   return (
     <dl class="stats small">
-      {figures.map(([label = "", figure]) => (
-        <Stat key={label} label={label}>
-          {figure}
-        </Stat>
-      ))}
+      <Stat label="Time">{duration(now - state.startedAt)}</Stat>
+      <Stat label="Calls">{number(state.calls.size)}</Stat>
+      <Stat label="Tokens">{tokens(state.usage.totalTokens, state.usage)}</Stat>
+      {usage?.cost !== undefined && <Stat label="Cost">{cost(usage.cost)}</Stat>}
     </dl>
   );
 }

@@ -8,6 +8,7 @@ import { currentStep, haltText } from "../run/current-step.ts";
 import { useRun } from "../run/use-run.ts";
 import { StatusBadge } from "../ui/badge.tsx";
 import { Icon } from "../ui/icons.tsx";
+import { Notice } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
 import { Composer } from "./composer.tsx";
 
@@ -72,6 +73,7 @@ function Exchange({ id }: { id: string }): VNode | null {
         {result?.output !== undefined && <Value value={result.output} whole />}
         {isOver && result?.reason && <Text text={result.reason.message} />}
         {!isOver && (writing ? <Text text={writing} whole /> : <p class="faint">{oneLine(currentStep(state, now))}</p>)}
+        {loaded.data?.warning && <Notice tone="warn">{oneLine(loaded.data.warning)}</Notice>}
         {halt && <p class="faint">{haltText(halt)}</p>}
         <p class="row faint">
           {status !== "completed" && <StatusBadge status={status} reason={result?.reason} halt={halt} />}

@@ -22,12 +22,15 @@ export function TextArea({ label, set, ...attributes }: TextAreaProps): VNode {
   );
 }
 
-export function AgentSelect({ agents, value, set }: Bound & { agents: AgentInfo[] }): VNode {
+export function AgentSelect({ agents, label, value, set }: Bound & { agents: AgentInfo[]; label?: string }): VNode {
   return (
-    <select aria-label="Agent" value={value} onChange={({ currentTarget }) => set(currentTarget.value)}>
-      {agents.map(({ name }) => (
-        <option key={name}>{name}</option>
-      ))}
-    </select>
+    <label class="agent">
+      {label}
+      <select aria-label="Agent" value={value} onChange={({ currentTarget }) => set(currentTarget.value)}>
+        {agents.map(({ name }) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+    </label>
   );
 }

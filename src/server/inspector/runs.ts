@@ -2,6 +2,7 @@ import type { Fact, Forked, Stamped, Started } from "../../core/facts.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
 import { eachRun, type RunRow, type Storage } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
+import { failedCallsOf, warningFor } from "../../jobs/failed-calls.ts";
 import { infoOf } from "../../runtime/listings.ts";
 import { readRunMemory } from "../../tools/memory.ts";
 import { valuesName, type WorkflowGraph, workflowGraphOf } from "../../workflows/graph.ts";
@@ -60,7 +61,7 @@ function previewOf(value: Json | undefined): string | undefined {
 }
 
 export async function detailOf(service: Service, row: RunRow): Promise<RunDetail> {
-  const { storage } = service.host;
+  const { storage, engine } = service.host;
   const facts = await storage.read(row.no);
   const started = facts[0] as Stamped<Started> | undefined;
   const graph = started?.program === "actions" ? await workflowGraphOf(storage, row) : undefined;
@@ -77,6 +78,7 @@ export async function detailOf(service: Service, row: RunRow): Promise<RunDetail
     graph,
     nodeValues: graph && (await nodeValuesOf(storage, row, graph)),
     ended: row.ended,
+    warning: row.status === "completed" ? warningFor(await failedCallsOf(engine, await engine.read(row))) : undefined,
     owned: await storage.isOwned(row.no),
     parent: row.parent === null ? undefined : (await storage.find(row.parent))?.id,
     children: Object.fromEntries(children.map(({ id, status }) => [id, status])),

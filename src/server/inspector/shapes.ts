@@ -135,6 +135,8 @@ export interface Edit {
 /** What a run's events do not tell. */
 export interface RunDetail extends ListedRun {
   ended: boolean;
+  /** Set if the answer was given although a tool had failed. */
+  warning?: string;
   /** Whether a live process is working on it. */
   owned: boolean;
   parent?: string;

@@ -94,6 +94,21 @@ export function decidingTests(browser: () => Browser): void {
     expect([paid(), (await app.reviews()).length]).toEqual([["Ada"], 2]);
   });
 
+  test("a card that was seen on its run's page waits for those above it, so that none slides into its place", async () => {
+    const { app, agent } = await refunds(["Ada", "Ben"]);
+    const page = await open(browser(), `${await serve(app, [agent])}#/runs/Ben`);
+    await button(page, "Approve").waitFor();
+    const held = new Promise<() => unknown>((hold) =>
+      page.route("**/contexts?*", (route) => hold(() => route.continue()), { times: 1 }),
+    );
+    await page.getByRole("link", { name: "Reviews" }).click();
+    const deliver = await held;
+    expect(await page.getByRole("article").count()).toBe(0);
+    await deliver();
+    await cardOf(page, "Ada").waitFor();
+    expect(await page.getByRole("article").count()).toBe(2);
+  });
+
   test("the keyboard gets through a queue, and an edit is checked before it counts", async () => {
     const { app, agent, refund } = await refunds(["Ada", "Ben", "Cy"]);
     const page = await open(browser(), `${await serve(app, [agent])}#/reviews`);
