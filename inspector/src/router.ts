@@ -12,7 +12,7 @@ export interface Place {
 }
 
 /** One entry of the tab's history, with what it takes to come back to it as it was left. */
-export interface Visit {
+interface Visit {
   cache: Map<string, unknown>;
   left?: { scrollY: number; focusedLink: string | null | undefined };
 }

@@ -3,7 +3,7 @@ import type { Viewer } from "../../src/server/inspector/shapes.ts";
 import type { AgentInfo } from "./api.ts";
 
 /** What every page may need. */
-export interface Shared {
+interface Shared {
   viewer?: Viewer;
   agents?: AgentInfo[];
   /** Called after a decision, so that the count of reviews follows at once. */

@@ -7,7 +7,7 @@ import { brief, oneLine } from "../ui/value.tsx";
 import { blankOf, emptyOf, TypedText } from "./draft.ts";
 import { fieldsOf, hintsOf, itemsOf, type Shape, shapeOf } from "./schema.ts";
 
-export interface FieldProps {
+interface FieldProps {
   label: string;
   schema: JsonSchema;
   root: JsonSchema;

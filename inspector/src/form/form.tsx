@@ -7,7 +7,7 @@ import { Problem } from "../ui/parts.tsx";
 import { blankOf, readDraft, TypedText } from "./draft.ts";
 import { Field } from "./field.tsx";
 
-export interface Form {
+interface Form {
   schema: JsonSchema;
   draft: unknown;
   check: Check;

@@ -14,7 +14,7 @@ interface Box {
   height: number;
 }
 
-export interface Layout {
+interface Layout {
   width: number;
   height: number;
   boxes: (Box & { node: GraphNode })[];
