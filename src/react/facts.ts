@@ -1,4 +1,5 @@
 // The facts of a ReAct run. They are a stored format: see core/facts.ts.
+import type { PastWrite } from "../core/facts.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Message, Part } from "../core/messages.ts";
 import type { Sampling } from "../core/model.ts";
@@ -22,6 +23,8 @@ export type ReactFact =
   | Compacted
   /** A request that got no reply, or none that could be used. `feedback` is set if the model is to be told. */
   | { type: "withdrawn"; turnId: string; reason: Reason; feedback?: string; charge?: Charge; retryAt?: number }
+  /** A request failed although the model replied, as by its finish reason. Its tokens count all the same. */
+  | { type: "reply_discarded"; charge: Charge }
   /** A request outside the conversation. A checkpoint's `reply` is in the next fact, and the first release stored none. */
   | { type: "consulted"; purpose: Purpose; model: string; charge: Charge; reply?: string }
   | Checkpointed
@@ -35,7 +38,7 @@ export type ReactFact =
   /** `stopWhen` has ended the rounds, and the answer is asked for. */
   | { type: "rounds_ended"; feedback: string }
   /** The stronger model takes over. */
-  | { type: "escalated"; reason: Reason; feedback: string; finishedWrites: string[] }
+  | { type: "escalated"; reason: Reason; feedback: string; finishedWrites: PastWrite[] }
   /** The limit was reached, and one last answer is asked for. */
   | { type: "closing"; reason: Reason; feedback: string }
   | { type: "switched"; model: string; protocol: Exclude<Protocol, "native">; why: string }

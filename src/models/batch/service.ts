@@ -67,10 +67,8 @@ export const batchModelName = ({ provider, name }: Model): string => `${provider
 /** Our clock and the provider's may differ by this much. */
 export const CLOCK_MARGIN_MS = 15 * 60_000;
 
-const NEVER = new AbortController().signal;
-
 /** Posts the body, or gets the path if there is none. */
-export async function ask<Answer>(
+export async function requestJson<Answer>(
   server: Server,
   path: string,
   body?: string | Buffer,
@@ -78,7 +76,7 @@ export async function ask<Answer>(
 ): Promise<Answer> {
   const url = server.url(path);
   for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-  const response = await server.send(url, body, NEVER);
+  const response = await server.send(url, body);
   return parsed(await response.text(), response) as Answer;
 }
 
@@ -87,7 +85,7 @@ export async function readJsonLines<Line>(
   path: string,
   take: (line: Line) => Promise<void> | undefined,
 ): Promise<void> {
-  const response = await server.send(server.url(path), undefined, NEVER);
+  const response = await server.send(server.url(path), undefined);
   await response.lines(async (line) => {
     if (line.trim() !== "") await take(parsed(line, response) as Line);
     return false;
@@ -102,10 +100,10 @@ function parsed(text: string, response: Pick<ModelResponse, "broken">): Json {
   }
 }
 
-/** An error that is the provider's own is worth another batch. */
+/** A temporary error is no response, so that its request goes in another batch. */
 export function outcomeOf(status: number, body: Json): BatchOutcome {
-  const isPassing = status >= 500 || status === 429 || status === 408;
-  return isPassing
+  const isTemporary = status >= 500 || status === 429 || status === 408;
+  return isTemporary
     ? { failed: `the provider answered ${status}: ${clip(JSON.stringify(body), 300)}` }
     : { status, body };
 }

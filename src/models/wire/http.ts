@@ -1,8 +1,8 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { isTreadleError, TreadleError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import { invalidOption, type Rule } from "../../core/options.ts";
 import { CONNECT_TIMEOUT_MS, type HttpRequest, type HttpResponse, httpRequest } from "../../platform/http.ts";
-import { percentDecoded } from "../../platform/percent.ts";
 import { LONGEST_TIMER_MS } from "../../platform/timers.ts";
 import { displayUrl, type ErrorResponse, failure, failureOf, unreachable } from "../connection/failures.ts";
 import { type OnLine, readLines, readText } from "./body.ts";
@@ -31,7 +31,7 @@ export interface Server {
   /** As `url`, for a server's own routes, which are beside `/v1` and not under it. */
   rootUrl(path: string): URL;
   /** Posts the body, or gets the URL if there is none. Resolves once a successful response begins. */
-  send(url: URL, body: string | Buffer | undefined, signal: AbortSignal): Promise<ModelResponse>;
+  send(url: URL, body: string | Buffer | undefined, signal?: AbortSignal): Promise<ModelResponse>;
 }
 
 /** A successful response. Read it with one of `text` and `lines`. */
@@ -60,7 +60,8 @@ export const isHttpUrl: Rule = [
   "an http:// or https:// URL",
 ];
 
-export function serverAt(base: URL, options: ServerOptions): Server {
+/** `keyAdvice` tells a user whom the server refuses how to give it a key. */
+export function serverAt(base: URL, options: ServerOptions, keyAdvice?: string): Server {
   const apiKey = options.apiKey?.trim();
   if (apiKey && !HEADER_VALUE.test(apiKey))
     throw invalidOption(
@@ -81,11 +82,11 @@ export function serverAt(base: URL, options: ServerOptions): Server {
     async send(url, body, signal) {
       const lost = (error: unknown): unknown => connectionError(error, url, signal);
       const refused = (response: ErrorResponse): TreadleError =>
-        withoutSecrets(failureOf(response, displayUrl(url)), secrets);
+        withKeyAdvice(withoutSecrets(failureOf(response, displayUrl(url)), secrets), keyAdvice);
       const response = await sendToModel(url, { headers, body, signal }, options.timeoutMs);
       const { status, headers: received } = response;
       if (status >= 300) {
-        const said = await readText(response.body, lost).catch(() => signal.throwIfAborted());
+        const said = await readText(response.body, lost).catch(() => signal?.throwIfAborted());
         const target = status < 400 && received.location?.split("?")[0];
         throw refused({
           status,
@@ -131,6 +132,13 @@ export function withoutSecrets(error: TreadleError, secrets: readonly string[]):
   let { message } = error;
   for (const secret of secrets) if (secret.length >= 8) message = message.replaceAll(secret, "[redacted]");
   return message === error.message ? error : new TreadleError(error.code, message, { detail: error.detail });
+}
+
+/** A 403 or a proxy's 407 has the same code, but is not about the model's key. */
+export function withKeyAdvice(error: TreadleError, advice: string | undefined): TreadleError {
+  const { code, message, detail } = error;
+  if (!advice || code !== "bad_credentials" || (detail?.status !== 400 && detail?.status !== 401)) return error;
+  return new TreadleError(code, `${message.replace(/\.?$/, ".")} ${advice}`, { detail });
 }
 
 function secretsOf(base: URL, headers: Record<string, string>): string[] {

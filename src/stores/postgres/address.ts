@@ -1,5 +1,5 @@
+import { unescape as percentDecoded } from "node:querystring";
 import { invalidOption } from "../../core/options.ts";
-import { percentDecoded } from "../../platform/percent.ts";
 
 /** A connection URL, with forms of it for messages that hide the password. */
 export interface Address {
