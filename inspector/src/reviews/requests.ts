@@ -1,4 +1,4 @@
-// The requests on the screen. Each is asked about by its id, so its state is the server's word and never a guess.
+// The requests on the screen. Each is asked about by its id, so its state comes from the server and is never inferred from a list.
 import { useEffect, useState } from "preact/hooks";
 import type { Decision } from "../../../src/core/review.ts";
 import type { ReviewContext, ReviewState } from "../../../src/server/inspector/shapes.ts";
@@ -10,7 +10,7 @@ const POLL_MS = 1500;
 /** While a decided call is about to run. */
 const QUICK_POLL_MS = 500;
 const IDS_PER_REQUEST = 100;
-const KEPT = 2000;
+const MAX_TRACKED = 2000;
 
 export interface Tracked extends ReviewContext {
   status: ReviewState;
@@ -19,13 +19,15 @@ export interface Tracked extends ReviewContext {
    * server has said that the request is still open. One that is `late` found the request closed.
    */
   attempt?: "sending" | "applied" | "unanswered" | "lost" | "late";
-  /** The number of the last request to the server that had a say in `status`. */
+  /** The `version` at which `status` was asked for. An answer to an earlier question is ignored. */
   asOf: number;
 }
 
 const tracked = new Map<string, Tracked>();
+/** The ids that the server no longer knows. */
+const missing = new Set<string>();
 const listeners = new Set<() => void>();
-let requests = 0;
+let version = 0;
 
 function change(id: string, changes: Partial<Tracked>): void {
   tracked.set(id, { ...(tracked.get(id) as Tracked), ...changes });
@@ -33,7 +35,7 @@ function change(id: string, changes: Partial<Tracked>): void {
 }
 
 async function refresh(ids: string[]): Promise<void> {
-  const asOf = ++requests;
+  const asOf = ++version;
   const unknown = ids.filter((id) => !tracked.has(id));
   const [states, contexts] = await Promise.all([
     api.reviewStates(ids),
@@ -42,6 +44,7 @@ async function refresh(ids: string[]): Promise<void> {
   for (const status of states) {
     const known = tracked.get(status.id);
     const context = contexts.find(({ request }) => request.id === status.id);
+    if (!known && !context && status.final) missing.add(status.id);
     if (!known && context) change(status.id, { ...context, status, asOf });
     if (!known || known.asOf > asOf) continue;
     const attempt = known.attempt === "unanswered" && status.state === "open" ? "lost" : known.attempt;
@@ -49,7 +52,7 @@ async function refresh(ids: string[]): Promise<void> {
   }
 }
 
-/** Those of the requests that have been loaded, in the order given. */
+/** The requests in the order given, up to the first that has not been loaded, so that none appears above another. */
 export function useRequests(ids: readonly string[]): { requests: Tracked[]; loaded: Loaded<unknown> } {
   const [, redraw] = useState({});
   useEffect(() => {
@@ -57,10 +60,10 @@ export function useRequests(ids: readonly string[]): { requests: Tracked[]; load
     listeners.add(listener);
     return () => {
       listeners.delete(listener);
-      if (tracked.size > KEPT && listeners.size === 0) tracked.clear();
+      if (tracked.size > MAX_TRACKED && listeners.size === 0) tracked.clear();
     };
   }, []);
-  const due = (): string[] => ids.filter((id) => !tracked.get(id)?.status.final);
+  const due = (): string[] => ids.filter((id) => !missing.has(id) && !tracked.get(id)?.status.final);
   async function load(): Promise<true> {
     for (const left = due(); left.length > 0; ) await refresh(left.splice(0, IDS_PER_REQUEST));
     return true;
@@ -70,7 +73,8 @@ export function useRequests(ids: readonly string[]): { requests: Tracked[]; load
     return status?.state === "decided" && status.served === true && Date.now() - (status.decidedAt ?? 0) < 5000;
   };
   const loaded = useLoaded(`requests ${ids}`, load, () => (due().some(isAboutToRun) ? QUICK_POLL_MS : POLL_MS));
-  return { requests: ids.flatMap((id) => tracked.get(id) ?? []), loaded };
+  const end = ids.findIndex((id) => !tracked.has(id) && !missing.has(id));
+  return { requests: ids.slice(0, end < 0 ? undefined : end).flatMap((id) => tracked.get(id) ?? []), loaded };
 }
 
 export function canDecide({ status, attempt, mayDecide }: Tracked): boolean {
@@ -86,14 +90,14 @@ export async function decide(id: string, given: Decision): Promise<void> {
     await api.decide(id, { ...given, by: chosenName() });
   } catch (thrown) {
     const error = asApiError(thrown);
-    if (error.unanswered) attempt = "unanswered";
+    if (error.isUnanswered) attempt = "unanswered";
     else if (error.status === 409 || error.status === 410) attempt = "late";
     else {
       change(id, { attempt: undefined });
       throw error;
     }
   }
-  // An answer to a question that was asked before now says nothing about this decision.
-  change(id, { attempt, asOf: ++requests });
+  // Polls that are already under way may not know of this decision.
+  change(id, { attempt, asOf: ++version });
   await refresh([id]).catch(() => {});
 }

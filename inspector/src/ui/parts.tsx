@@ -1,8 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useId, useRef } from "preact/hooks";
-import type { Reason } from "../../../src/core/reason.ts";
-import type { Status } from "../../../src/core/result.ts";
-import { relative, STATUS_NAMES } from "../format.ts";
+import { relative } from "../format.ts";
 import type { Loaded } from "../hooks.ts";
 import { Icon, type IconName } from "./icons.tsx";
 import { oneLine } from "./value.tsx";
@@ -43,18 +41,6 @@ export function Card({ title, aside, children }: Children & { title?: string; as
       {children}
     </section>
   );
-}
-
-/** A run that waits for a signal, a batch or a time is queued, but not in any queue. */
-const WAITS: Readonly<Record<string, string>> = {
-  awaiting_signal: "Awaits a signal",
-  awaiting_batch: "Awaits a batch",
-  sleeping: "Sleeping",
-};
-
-export function Badge({ status, reason, label }: { status: Status; reason?: Reason; label?: string }): VNode {
-  const wait = status === "queued" ? WAITS[reason?.code ?? ""] : undefined;
-  return <span class={`badge is-${wait ? "wait" : status}`}>{label ?? wait ?? STATUS_NAMES[status]}</span>;
 }
 
 export function Stat({ label, note, children }: Children & { label: string; note?: ComponentChildren }): VNode {
@@ -122,17 +108,33 @@ export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children: (d
   );
 }
 
-/** A tap beside it does not close it, since that may be the second tap on the button that opened it. */
-export function Dialog({ title, onClose, children }: Children & { title: string; onClose(): void }): VNode {
+interface DialogProps extends Children {
+  title: string;
+  /** With these it is a panel at the side, whose header holds them. */
+  controls?: VNode;
+  onClose(): void;
+}
+
+/** A tap outside closes only a panel. For the others it may be the second tap on the button that opened them. */
+export function Dialog({ title, controls, onClose, children }: DialogProps): VNode {
   const [dialog, id] = [useRef<HTMLDialogElement>(null), useId()];
   useEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} class="modal" aria-labelledby={id} onClose={onClose}>
-      <header class="row apart">
-        <h2 id={id}>{title}</h2>
-        <button type="button" class="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
-          <Icon name="cross" />
-        </button>
+    <dialog
+      ref={dialog}
+      class={controls ? "sheet" : "modal"}
+      closedby={controls && "any"}
+      aria-labelledby={id}
+      onClose={onClose}
+    >
+      <header>
+        <div class="row apart">
+          <h2 id={id}>{title}</h2>
+          <button type="button" class="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
+            <Icon name="cross" />
+          </button>
+        </div>
+        {controls}
       </header>
       {children}
     </dialog>
