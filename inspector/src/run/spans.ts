@@ -1,10 +1,10 @@
 // Where a run's time went.
 import { isDraft } from "../../../src/core/withdrawals.ts";
 import type { RunDetail } from "../../../src/server/inspector/shapes.ts";
-import { type Call, isSkipped, type Story, type Timed } from "./story.ts";
+import { type Call, isSkipped, type RunState, type Timed } from "./state.ts";
 
 /** Where spans overlap, the time goes to the kind that comes first here. */
-export const KINDS = ["down", "person", "wait", "retry", "model", "tool", "other"] as const;
+export const KINDS = ["down", "halt", "person", "wait", "retry", "model", "tool", "other"] as const;
 export type Kind = (typeof KINDS)[number];
 
 export interface Span {
@@ -26,7 +26,7 @@ export function timeTaken({ startedAt, endedAt }: Timed, now: number, downtimes:
 }
 
 /** In the order of the run's steps. What is still going on lasts until `now`. */
-export function spansOf(story: Story, now: number, depth = 0): Span[] {
+export function spansOf(state: RunState, now: number, depth = 0): Span[] {
   const span = (kind: Kind, label: string, { startedAt, endedAt }: Timed, failed?: boolean): Span => ({
     kind,
     label,
@@ -42,7 +42,7 @@ export function spansOf(story: Story, now: number, depth = 0): Span[] {
     ...(wait ? [span("wait", wait.signal ?? "Sleep", { startedAt: wait.startedAt, endedAt })] : []),
     ...(child ? spansOf(child, now, depth + 1) : []),
   ];
-  const own = story.steps.slice(story.steps.findLastIndex(({ kind }) => kind === "forked") + 1);
+  const own = state.steps.slice(state.steps.findLastIndex(({ kind }) => kind === "forked") + 1);
   return own.flatMap((step): Span[] => {
     switch (step.kind) {
       case "turn": {
@@ -60,14 +60,14 @@ export function spansOf(story: Story, now: number, depth = 0): Span[] {
         return spansOf(step.child, now, depth + 1);
       case "action":
         return isSkipped(step) ? [] : [span("other", step.action, step, step.failure !== undefined)];
-      case "wait":
+      case "review":
         return [span("person", "Review", step)];
       case "compaction":
         return [span("model", "Compaction", step)];
       case "checkpoint":
         return [span("model", "Checkpoint", step)];
       case "halt":
-        return [span("down", "Halted", step)];
+        return [span("halt", "Halted", step)];
       default:
         return [];
     }
@@ -76,7 +76,7 @@ export function spansOf(story: Story, now: number, depth = 0): Span[] {
 
 /** A day's wait would leave the work no room, so each wait is drawn at most this share of the working time long. */
 const WAIT_SHARE = 0.25;
-const IDLE: readonly Kind[] = ["down", "person", "wait"];
+const IDLE: readonly Kind[] = ["down", "halt", "person", "wait"];
 
 /** Where a moment lies on the timeline, from 0 to 1, and whether a span is drawn shorter than it was. */
 export function axisOf(
@@ -100,7 +100,7 @@ export function axisOf(
 
 /** Gives each moment to one kind, so that the shares add up to the whole time. */
 export function sharesOf(spans: readonly Span[], from: number, to: number): Record<Kind, number> {
-  const shares = { down: 0, person: 0, wait: 0, retry: 0, model: 0, tool: 0, other: 0 };
+  const shares = { down: 0, halt: 0, person: 0, wait: 0, retry: 0, model: 0, tool: 0, other: 0 };
   const open = { ...shares };
   const edges = spans.flatMap(({ kind, from, to }) => [
     { at: from, kind, change: 1 },

@@ -1,50 +1,55 @@
 import type { VNode } from "preact";
-import { compact, cost, duration, number, STATUS_NAMES } from "../format.ts";
-import { Stat } from "../ui/parts.tsx";
+import type { Halt } from "../../../src/server/inspector/shapes.ts";
+import { cost, duration, number, STATUS_NAMES, tokens } from "../format.ts";
+import { Notice, Stat } from "../ui/parts.tsx";
 import { oneLine, Text, Value } from "../ui/value.tsx";
-import { currentStep } from "./current.ts";
-import { isOver, type Story } from "./story.ts";
+import { currentStep, haltText } from "./current-step.ts";
+import { isOver, type RunState } from "./state.ts";
 
-/** The run's answer, why it has none, or what it is doing now. `note` takes the place of the last. */
-export function Summary({ story, now, note }: { story: Story; now: number; note?: string }): VNode {
-  const { result } = story;
-  if (!result || !isOver(story)) {
-    const title = result?.status === "failed" && !note ? "Halted" : "Now";
+interface Props {
+  state: RunState;
+  now: number;
+  halt: Halt | undefined;
+  warning: string | undefined;
+  /** Takes the place of what the run is doing now. */
+  note?: string;
+}
+
+/** The run's answer, why it has none, or what it is doing now. */
+export function Summary({ state, now, halt, warning, note }: Props): VNode {
+  const { result } = state;
+  if (!result || !isOver(state)) {
+    const [title, tone] = halt ? ["Halted", "retry"] : ["Now", note ? "other" : (result?.status ?? "running")];
     return (
-      <section class={`card verdict is-${note ? "other" : (result?.status ?? "running")}`} aria-label={title}>
+      <section class={`card result is-${tone}`} aria-label={title}>
         <h2>{title}</h2>
-        <p class={result ? "text" : "cut"}>{oneLine(note ?? currentStep(story, now))}</p>
+        <p class={result ? "text" : "cut"}>{oneLine(note ?? currentStep(state, now))}</p>
+        {halt && <p class="faint">{haltText(halt)}</p>}
       </section>
     );
   }
   const { status, reason, output } = result;
   const title = status === "completed" ? "Answer" : STATUS_NAMES[status];
   return (
-    <section class={`card verdict is-${status}`} aria-label={title}>
+    <section class={`card result is-${status}`} aria-label={title}>
       <h2>
         {title} {reason && <code class="faint">{oneLine(reason.code)}</code>}
       </h2>
       {reason && <Text text={reason.message} />}
       {output !== undefined && <Value value={output} />}
+      {warning && <Notice tone="warn">{oneLine(warning)}</Notice>}
     </section>
   );
 }
 
-export function Figures({ story, now }: { story: Story; now: number }): VNode {
-  const usage = story.result?.usage;
-  const figures = [
-    ["Time", duration(now - story.startedAt)],
-    ["Calls", number(story.calls.size)],
-    ["Tokens", `${usage?.estimated ? "≈" : ""}${compact(story.tokens)}`],
-    ...(usage?.cost === undefined ? [] : [["Cost", cost(usage.cost)]]),
-  ];
+export function RunStats({ state, now }: { state: RunState; now: number }): VNode {
+  const usage = state.result?.usage;
   return (
     <dl class="stats small">
-      {figures.map(([label = "", figure]) => (
-        <Stat key={label} label={label}>
-          {figure}
-        </Stat>
-      ))}
+      <Stat label="Time">{duration(now - state.startedAt)}</Stat>
+      <Stat label="Calls">{number(state.calls.size)}</Stat>
+      <Stat label="Tokens">{tokens(state.usage.totalTokens, state.usage)}</Stat>
+      {usage?.cost !== undefined && <Stat label="Cost">{cost(usage.cost)}</Stat>}
     </dl>
   );
 }
