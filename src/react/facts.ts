@@ -58,7 +58,7 @@ export interface StepChoice {
   sampling?: Sampling;
 }
 
-export type Purpose = "checkpoint" | "summary" | "evaluation" | "write_check" | "working";
+export type Purpose = "checkpoint" | "summary" | "evaluation" | "write_check" | "working" | "fresh_step";
 
 export interface Prompted {
   type: "prompted";

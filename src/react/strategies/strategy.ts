@@ -13,7 +13,7 @@ export interface Strategy extends TurnFormat {
   /** Looks at a round before it runs. Resolves to what it has against the calls, or to `halted` if the run stopped meanwhile. */
   checkCalls?(session: ReactSession, round: Turn): Promise<Map<CallState, Finding> | "halted">;
   /** What to tell the model of its last round, besides the results. */
-  advise?(session: ReactSession): Promise<Advice | undefined>;
+  advise?(session: ReactSession): Promise<Advice | "halted" | undefined>;
 }
 
 export type Advice = Omit<Advised, "type">;

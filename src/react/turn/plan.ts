@@ -46,6 +46,7 @@ export async function plan(session: ReactSession): Promise<void> {
   const advice = circling
     ? { feedback: circling }
     : isAdviceDue(state) && (await strategyOf(state.setup as Setup).advise?.(session));
+  if (advice === "halted") return;
   if (advice) io.record({ type: "advised", ...advice });
   if (state.steering.length > 0) io.record({ type: "steering_shown" });
   else if (config.stopWhen) await applyStopWhen(session);

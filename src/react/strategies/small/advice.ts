@@ -7,7 +7,10 @@ import type { ReactSession } from "../../session.ts";
 import { Evidence, leavesOf, mentions } from "../evidence.ts";
 import type { Advice } from "../strategy.ts";
 import { type Argument, argumentsOf } from "./arguments.ts";
+import { dayOf, todayIn } from "./calendar.ts";
 import { untried } from "./checked-call.ts";
+import { freshStep, isStuck } from "./fresh-step.ts";
+import { confirmPeriod, periodOf } from "./period.ts";
 
 /** Whether a call ran and gave an empty list, alone or beside a count of nought. */
 export function foundNothing({ observation }: CallState): boolean {
@@ -17,16 +20,21 @@ export function foundNothing({ observation }: CallState): boolean {
   return asText(value).includes("[]") && leavesOf(value).every((leaf) => !leaf.value);
 }
 
-export async function adviceOnRound(session: ReactSession): Promise<Advice | undefined> {
+export async function adviceOnRound(session: ReactSession): Promise<Advice | "halted" | undefined> {
   const calls = session.state.turns.at(-1)?.calls ?? [];
   const [call] = calls;
   if (!call) return undefined;
+  const step = isStuck(session.state) && (await freshStep(session));
+  if (step) return step;
   const failed = calls.every(({ attempts, observation }) => attempts > 0 && observation?.error);
   if (!failed && !calls.every(foundNothing)) {
     const wrote = calls.every(({ effect, observation }) => effect === "write" && !observation?.error);
     return wrote ? { feedback: "That is done. If no step remains, finish now and give your answer." } : undefined;
   }
   const choices = call.effect === "read" || !failed ? await plainerSearches(session, call) : [];
+  const wider = choices.length === 0 && !failed && call.effect === "read" && (await withoutLastDate(session, call));
+  if (wider === "halted") return wider;
+  if (wider) choices.push(wider);
   if (choices.length > 0) {
     const feedback = `Nothing was found. Search again with only ${choices.map((args) => JSON.stringify(args)).join(" or ")}.`;
     const canHold = call.effect === "read" && !call.request.inner && choices.flatMap(Object.values).every(isScalar);
@@ -36,6 +44,20 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | und
     ? `That failed. If an argument was wrong, find the right one.${untried(session.state, await session.toolbox())}`
     : "Nothing was found. If fewer words or other arguments could find it, search once more. Otherwise there is no such thing.";
   return { feedback };
+}
+
+/** A small model looks for "the next" or "the overdue" within today alone. */
+async function withoutLastDate(session: ReactSession, call: CallState): Promise<JsonObject | "halted" | undefined> {
+  const entries = Object.entries(call.args);
+  const dated = entries.filter(([, value]) => typeof value === "string" && dayOf({ value }));
+  if (dated.length === 0 || entries.length === 1 || !todayIn(session.systemText)) return undefined;
+  const period = await periodOf(session);
+  if (period === "halted") return period;
+  // For what is to come, a single date is where the search starts.
+  const confirmed = period && (period === "overdue" || dated.length > 1) && (await confirmPeriod(session, period));
+  if (confirmed !== true) return confirmed || undefined;
+  const last = dated.reduce((latest, entry) => (String(entry[1]) >= String(latest[1]) ? entry : latest));
+  return Object.fromEntries(entries.filter((entry) => entry !== last));
 }
 
 function isScalar(value: unknown): boolean {

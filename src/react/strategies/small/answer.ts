@@ -10,6 +10,7 @@ import type { Objection } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
 import { canBeDerived, isOneStepFrom, numbersIn } from "./numbers.ts";
 import { taskOf } from "./questions.ts";
+import { isNamed, listedAs } from "./records.ts";
 import { workOut } from "./working.ts";
 
 /** A shorter word of a tool's name, such as "get", begins too many others. */
@@ -45,12 +46,16 @@ function needsWorking(session: ReactSession, leaves: readonly Leaf[], evidence: 
   // With no number in the task, a plain sum of results stands, and what no arithmetic gives was made up.
   const isComputed = (value: number): boolean =>
     given.length > 0 || (!isOneStepFrom(value, evidence.text) && canBeDerived(value, evidence.text, thoughtsOf(state)));
+  // One record's figure, where the task names none of the several that were listed, may stand for their sum or their largest.
+  const isPicked = (value: number): boolean => {
+    const listed = listedAs(value, evidence);
+    return listed !== undefined && listed.others.length > 0 && !isNamed(listed, taskOf(session));
+  };
   return leaves.some(
     ({ key, value }) =>
       typeof value === "number" &&
       !isRating(key, config.output?.json) &&
-      !isShown(Math.abs(value)) &&
-      isComputed(value),
+      (isShown(Math.abs(value)) ? isPicked(value) : isComputed(value)),
   );
 }
 

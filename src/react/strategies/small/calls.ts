@@ -9,11 +9,12 @@ import { shapeOf } from "../../../tools/tool.ts";
 import type { ReactSession } from "../../session.ts";
 import type { Turn } from "../../state.ts";
 import { notGiven } from "../answer-ids.ts";
-import { Evidence } from "../evidence.ts";
+import { Evidence, mentions } from "../evidence.ts";
 import type { Finding } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
 import { type Argument, argumentsOf, inventedOptions, otherKindOfId } from "./arguments.ts";
 import { type CheckedCall, isSame, untried, wasRefused } from "./checked-call.ts";
+import { otherWeekday } from "./date-checks.ts";
 import { checkWrite } from "./write-check.ts";
 
 /** A failure may pass, so a call that failed may be made once more. */
@@ -27,10 +28,15 @@ export async function checkCalls(session: ReactSession, round: Turn): Promise<Ma
     if (!tool) continue;
     const all = isScriptTool(tool) ? [] : argumentsOf(call.args, shapeOf(tool).spec.parameters, evidence);
     // A search without a filter finds more. A write without an argument may do something else, so that is only questioned.
-    const leftOut = call.effect === "read" ? filtersToLeaveOut(call, all, evidence) : [];
+    const leftOut = call.effect === "read" ? filtersToLeaveOut(call, all, evidence, round) : [];
     const args = all.filter(({ name }) => !leftOut.includes(name));
     const checked: CheckedCall = { state: session.state, toolbox, evidence, call, tool, args };
-    let refusal = repeated(checked) ?? unknownIds(checked) ?? mistakenId(checked) ?? extraArguments(checked);
+    let refusal =
+      repeated(checked) ??
+      unknownIds(checked) ??
+      mistakenId(checked) ??
+      extraArguments(checked) ??
+      otherWeekday(session, checked);
     if (!refusal && round.setup.protocol === "guided" && changesRecord(checked)) {
       const verdict = await checkWrite(session, checked);
       if (verdict === "halted") return verdict;
@@ -42,10 +48,12 @@ export async function checkCalls(session: ReactSession, round: Turn): Promise<Ma
   return findings;
 }
 
-/** A choice from a list is often rightly inferred, and a search for nothing at all is not what the model meant. */
-function filtersToLeaveOut(call: CallState, args: readonly Argument[], evidence: Evidence): string[] {
+/** A choice from a list may be rightly inferred, and then the model has thought of it. A search for nothing at all is not what it meant. */
+function filtersToLeaveOut(call: CallState, args: readonly Argument[], evidence: Evidence, { reply }: Turn): string[] {
   const blank = args.filter(({ name, optional }) => optional && call.args[name] === "");
-  const invented = inventedOptions(args, evidence).filter(({ isChoice }) => !isChoice);
+  const isInferred = ({ isChoice, value }: Argument): boolean =>
+    isChoice && (!reply.thought || mentions(reply.thought, value));
+  const invented = inventedOptions(args, evidence).filter((each) => !isInferred(each));
   const names = [...new Set([...blank, ...invented].map(({ name }) => name))];
   return names.length < Object.keys(call.args).length ? names : [];
 }

@@ -5,10 +5,11 @@ import { listOf } from "../../../replies/keywords.ts";
 import { type CallState, textOfObservation } from "../../../tools/pipeline/calls.ts";
 import type { Toolbox } from "../../../tools/toolbox.ts";
 import type { State } from "../../state.ts";
-import { isNamedAsId } from "../evidence.ts";
+import { isNamedAsId, leavesOf, looksLikeId, wordsOf } from "../evidence.ts";
 
 /** The turns in which guesses are answered with a lookup. */
 const OPENING_TURNS = 2;
+const SHORTEST_NOUN = 3;
 
 /** A read, with some or all of its arguments. */
 export interface Lookup {
@@ -22,7 +23,16 @@ export function afterGuesses({ turns }: State, toolbox: Toolbox): Lookup[] {
   const isGuess = ({ observation, attempts }: CallState): boolean =>
     observation?.error === "unknown_id" || (attempts > 0 && observation?.error !== undefined);
   if (turns.length > OPENING_TURNS || calls.length === 0 || !calls.every(isGuess)) return [];
-  return readsOf(toolbox).filter(({ name }) => !calls.some((call) => call.name === name));
+  const untried = readsOf(toolbox).filter(({ name }) => !calls.some((call) => call.name === name));
+  const sources = untried.filter((read) => calls.some((call) => mayFindIdOf(call, read)));
+  return sources.length > 0 ? sources : untried;
+}
+
+/** Whether a read needs no id, and is named after one that the call guessed, as `find_email` is after `owner_email`. */
+function mayFindIdOf({ args }: CallState, read: ToolSpec): boolean {
+  const guessed = leavesOf(args).filter(({ key, value }) => isNamedAsId(key) || looksLikeId(value));
+  const nouns = guessed.flatMap(({ key }) => wordsOf(key)).filter((word) => word.length >= SHORTEST_NOUN);
+  return !requiredOf(read).some(isNamedAsId) && wordsOf(read.name).some((word) => nouns.some((noun) => word.startsWith(noun)));
 }
 
 /** What is left after a single lookup: the other reads that its result allows, and the same one by another field. */

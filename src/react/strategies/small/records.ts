@@ -56,21 +56,33 @@ function linesAround(id: Leaf["value"], text: string): Item[] {
   return lines.map((line) => ({ id: idOf(line), text: line, fields: [] }));
 }
 
+/** The words that tell the record from some of those beside it. */
+function ownWords({ record, others }: Listed): string[] {
+  return wordsIn(record).filter(
+    (word) => others.length === 0 || !others.every((other) => wordsIn(other).includes(word)),
+  );
+}
+
+function wordsIn({ fields, text }: Item): string[] {
+  if (fields.length === 0) return text.match(WORD) ?? [];
+  return fields.flatMap(({ key, value }) =>
+    isNamedAsId(key) || looksLikeId(value) ? [] : (String(value).match(WORD) ?? []),
+  );
+}
+
+/** Whether the request has a word of this record's that none beside it has. */
+export function isNamed({ record, others }: Listed, request: string): boolean {
+  const common = new Set(others.flatMap(wordsIn));
+  return wordsIn(record).some((word) => !common.has(word) && mentions(request, word));
+}
+
 /**
  * Whether the record has words that tell what it is, and the request uses none of them. It has no need to if it calls the
  * only record by its `noun`, as in "cancel her visit".
  */
-export function isUnnamed({ record, others }: Listed, noun: string | undefined, request: string): boolean {
-  const wordsIn = ({ fields, text }: Item): string[] =>
-    fields.length > 0
-      ? fields.flatMap(({ key, value }) =>
-          isNamedAsId(key) || looksLikeId(value) ? [] : (String(value).match(WORD) ?? []),
-        )
-      : (text.match(WORD) ?? []);
-  const own = wordsIn(record).filter(
-    (word) => others.length === 0 || !others.every((other) => wordsIn(other).includes(word)),
-  );
-  const names = others.length === 0 && noun ? [...own, noun] : own;
+export function isUnnamed(listed: Listed, noun: string | undefined, request: string): boolean {
+  const own = ownWords(listed);
+  const names = listed.others.length === 0 && noun ? [...own, noun] : own;
   return own.length > 0 && !names.some((word) => mentions(request, word));
 }
 
@@ -84,16 +96,16 @@ export function contradiction(
   args: JsonObject,
   tools: readonly ToolSpec[],
 ): string | undefined {
-  const isNamed = (value: unknown): value is string =>
+  const isMentioned = (value: unknown): value is string =>
     typeof value === "string" && value.length >= SHORTEST_VALUE && mentions(request, value);
   for (const { key, value } of record.fields) {
-    if (isNamed(value)) continue;
+    if (isMentioned(value)) continue;
     const choices = tools.flatMap(({ parameters: { properties } }) => {
       const field = isObject(properties) && properties[key];
       return isObject(field) ? listOf(field.enum) : [];
     });
     const beside = others.flatMap(({ fields }) => fields.flatMap((field) => (field.key === key ? field.value : [])));
-    const named = [...choices, ...beside].find((other) => isNamed(other) && !mentions(JSON.stringify(args), other));
+    const named = [...choices, ...beside].find((other) => isMentioned(other) && !mentions(JSON.stringify(args), other));
     if (named) return `has the ${key} ${JSON.stringify(value)}, and the request speaks of ${JSON.stringify(named)}`;
   }
   return undefined;

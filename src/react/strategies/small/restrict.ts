@@ -13,7 +13,7 @@ import { afterGuesses, afterOneLookup, type Lookup } from "./lookups.ts";
 /** Rounds in a row in which no call ran, after which the model is taken to be stuck on their tools. */
 const STUCK_AFTER = 2;
 
-export function restrict(state: State, toolbox: Toolbox): Restriction {
+export function restrict(state: State, toolbox: Toolbox, isTyped: boolean): Restriction {
   const { retry, turns } = state;
   if (retry)
     return only(
@@ -21,7 +21,9 @@ export function restrict(state: State, toolbox: Toolbox): Restriction {
       toolbox,
     );
   const others = afterOneLookup(state, toolbox);
-  const due = turns.at(-1)?.reply.gaveUp && others.length > 0 ? others : afterGuesses(state, toolbox);
+  // In a text run, a model that gives up says so as its answer, which is too late to question.
+  const mayGiveUp = turns.at(-1)?.reply.gaveUp || (!isTyped && state.calls.started.every(foundNothing));
+  const due = mayGiveUp && others.length > 0 ? others : afterGuesses(state, toolbox);
   if (due.length > 0) return only(due, toolbox);
 
   const stuck = state.roundsWithoutCalls.slice(STUCK_AFTER - 1).flatMap(({ calls }) => calls);

@@ -8,6 +8,7 @@ import type { ReactSession } from "../../session.ts";
 import { mentions, wordsOf } from "../evidence.ts";
 import { type CheckedCall, wasRefused } from "./checked-call.ts";
 import { meetsCondition } from "./condition.ts";
+import { hasRightDates } from "./date-checks.ts";
 import { ask, deliberate, TEXT_LENGTH, type Verdict } from "./questions.ts";
 import { contradiction, isUnnamed, type Listed, listedAs, originOf } from "./records.ts";
 
@@ -22,7 +23,7 @@ export async function checkWrite(session: ReactSession, checked: CheckedCall): P
   const changes = tool.effect === "write" || hasReads(toolbox.tools()) || (await seemsToChange(session, tool));
   if (changes !== true) return changes === "halted" ? changes : "allowed";
   const request = requestOf(session);
-  for (const check of [isAskedFor, isRightRecord, meetsCondition]) {
+  for (const check of [isAskedFor, isRightRecord, hasRightDates, meetsCondition]) {
     const verdict = await check(session, checked, request);
     if (verdict !== "allowed") return verdict;
   }

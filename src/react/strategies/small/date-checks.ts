@@ -1,0 +1,95 @@
+// Holds back a call whose dates, or whose record's dates, are not those that the request speaks of.
+import type { Observation } from "../../../tools/pipeline/calls.ts";
+import { failure } from "../../../tools/pipeline/session.ts";
+import type { ReactSession } from "../../session.ts";
+import type { Leaf } from "../evidence.ts";
+import { dayOf, fallsOn, type Today, todayIn, type Weekday, weekdayIn } from "./calendar.ts";
+import { type CheckedCall, wasRefused } from "./checked-call.ts";
+import { numbersIn } from "./numbers.ts";
+import { confirmPeriod, type Period, periodOf } from "./period.ts";
+import { taskOf, type Verdict } from "./questions.ts";
+import { isNamed, type Listed, listedAs } from "./records.ts";
+
+/** These stand for a whole day, and not for a time that someone chose. */
+const ENDS_OF_DAY = ["00:00", "23:59"];
+
+/** A call's dates may lie around the weekday that is named, as in "by Friday", so this is only questioned. */
+export function otherWeekday(session: ReactSession, { state, call, args }: CheckedCall): Observation | undefined {
+  const days = args.flatMap((each) => dayOf(each) ?? []);
+  const today = days.length > 0 ? todayIn(session.systemText) : undefined;
+  const weekday = today && weekdayIn(taskOf(session), today);
+  if (!weekday || days.some((day) => fallsOn(day, weekday)) || wasRefused(state, call, "other_date")) return undefined;
+  return failure("other_date", `Not run yet: ${days[0]} is not a ${weekday.name}. ${datesOf(weekday)}`);
+}
+
+function datesOf({ name, next, last }: Weekday): string {
+  return `The last ${name} was ${last}. The coming ${name} is ${next}.`;
+}
+
+export async function hasRightDates(session: ReactSession, checked: CheckedCall): Promise<Verdict> {
+  const { args, evidence } = checked;
+  const listed = args[0] && listedAs(args[0].value, evidence);
+  const own = listed?.record.fields.filter(dayOf) ?? [];
+  const madeUp = unknownTime(session, checked, own);
+  if (madeUp) return madeUp;
+  const today = own.length > 0 && todayIn(session.systemText);
+  if (!listed || !today) return "allowed";
+  const weekday = weekdayIn(taskOf(session), today);
+  // A weekday that the call writes is the record's new date.
+  if (weekday && !args.some(dayOf) && !own.some((field) => isOn(field, weekday)))
+    return failure("other_period", `Not run: ${listed.record.id} is not on a ${weekday.name}. ${datesOf(weekday)}`);
+  return weekday ? "allowed" : isInPeriod(session, listed, today);
+}
+
+function isOn(field: Leaf, weekday: Weekday): boolean {
+  const day = dayOf(field);
+  return day !== undefined && fallsOn(day, weekday);
+}
+
+function timeOf(leaf: Leaf): string | undefined {
+  return dayOf(leaf) && /[T ](\d\d:\d\d)/.exec(String(leaf.value))?.[1];
+}
+
+/** A small model that has to find a free hour makes one up. A record with `own` dates may keep its time, or be moved by a number. */
+function unknownTime(session: ReactSession, { args, evidence }: CheckedCall, own: Leaf[]): Observation | undefined {
+  const said = numbersIn(evidence.given.replace(session.systemText, ""));
+  if (evidence.hasFiles || (own.length > 0 && said.length > 0)) return undefined;
+  const known = [...ENDS_OF_DAY, ...own.map(timeOf)];
+  const unknown = args.find((each) => {
+    const time = timeOf(each);
+    if (!time || known.includes(time) || evidence.holds(each.value)) return false;
+    return !said.some((number) => number <= 24 && Math.trunc(number) % 12 === Number(time.slice(0, 2)) % 12);
+  });
+  const advice = "Do not choose a time yourself. If no tool gives one, say that you need to be told the time.";
+  return unknown && failure("unknown_time", `Not run: nobody gave the time of ${unknown.value}. ${advice}`);
+}
+
+async function isInPeriod(session: ReactSession, listed: Listed, today: Today): Promise<Verdict> {
+  const period = await periodOf(session);
+  if (period === "halted") return period;
+  // A small model hears "overdue" in many a plain request, and those mostly name their record.
+  const isPlain = period === "overdue" && (listed.others.length === 0 || isNamed(listed, taskOf(session)));
+  const problem = period && !isPlain && whyOutside(period, listed, today.day);
+  if (!problem) return "allowed";
+  const confirmed = await confirmPeriod(session, period);
+  if (confirmed === "halted") return confirmed;
+  return confirmed ? failure("other_period", `Not run: ${listed.record.id} ${problem}`) : "allowed";
+}
+
+/** Nothing says which of a record's dates is meant, so any of them may be the one that fits. */
+function whyOutside(period: Period, { record, others }: Listed, today: string): string | undefined {
+  const fits = (field: Leaf): boolean => {
+    const day = dayOf(field);
+    return day !== undefined && day < today === (period === "overdue");
+  };
+  const own = record.fields.filter(fits);
+  if (own.length === 0) {
+    const day = record.fields.map(dayOf).find(Boolean);
+    return period === "overdue"
+      ? `is not overdue, since ${day} is not before today. Leave it as it is.`
+      : `is in the past, on ${day}. Search again, from ${today} on.`;
+  }
+  const isSooner = (field: Leaf): boolean => own.some(({ key, value }) => key === field.key && field.value < value);
+  const sooner = period === "next" && others.find(({ fields }) => fields.filter(fits).some(isSooner));
+  return sooner ? `is not the next one, since ${sooner.id} comes before it.` : undefined;
+}

@@ -1,0 +1,60 @@
+// A small model that is stuck copies its own last steps. Shown only the request and the results, it often finds the next one.
+import { canonical } from "../../../core/json.ts";
+import { textParts } from "../../../core/messages.ts";
+import { clip } from "../../../core/text.ts";
+import { type CallState, keyOf, textOfObservation } from "../../../tools/pipeline/calls.ts";
+import type { ReactSession } from "../../session.ts";
+import type { State } from "../../state.ts";
+import { sideRequestToAny } from "../../turn/side-request.ts";
+import { guidedSteps } from "../guided/index.ts";
+import type { Advice } from "../strategy.ts";
+import type { Offer } from "../turn-format.ts";
+import { TEXT_LENGTH, taskOf } from "./questions.ts";
+
+const MAX_RESULTS = 6;
+
+/** Whether the last round only repeated earlier calls, or was the second in a row in which all failed. */
+export function isStuck({ turns }: State): boolean {
+  const [last = [], before = []] = turns
+    .filter(({ calls }) => calls.length > 0)
+    .slice(-2)
+    .reverse()
+    .map(({ calls }) => calls.map(({ observation }) => observation?.error));
+  return before.length > 0 && (last.every((code) => code === "repeated") || [...last, ...before].every(Boolean));
+}
+
+/** Resolves to advice that holds the model to the step, if that is a call which it has not made. */
+export async function freshStep(session: ReactSession): Promise<Advice | "halted" | undefined> {
+  const { state, systemText, config } = session;
+  const { listed: tools, specs: callable } = await session.toolbox();
+  const offer: Offer = { systemText, tools, callable, keepsTools: false, output: config.output?.json, without: [] };
+  const steps = guidedSteps(true);
+  const { system, format } = steps.shape(offer);
+  const made = state.turns.flatMap(({ calls }) => calls);
+  const results = made.filter(({ observation }) => !observation?.error).slice(-MAX_RESULTS);
+  if (results.length === 0) return undefined;
+  const task = clip(taskOf(session), TEXT_LENGTH);
+  const question = [
+    "These calls have been made:",
+    ...results.map(lineOf),
+    "",
+    `Take the next step for this request: ${task}`,
+  ];
+  const said = await sideRequestToAny(session, {
+    purpose: "fresh_step",
+    system,
+    question: question.join("\n"),
+    format,
+  });
+  if (said === "halted") return said;
+
+  const step = steps.read({ content: textParts(said.text) }, offer);
+  const call = step.kind === "calls" ? step.calls[0] : undefined;
+  if (!call || made.some((each) => each.name === call.name && keyOf(each) === canonical(call.args))) return undefined;
+  const feedback = `Call ${call.name} with ${JSON.stringify(call.args)} next.`;
+  return { feedback, retry: { tool: call.name, choices: [call.args] } };
+}
+
+function lineOf({ name, args, observation }: CallState): string {
+  return `${name} ${JSON.stringify(args)} gave: ${observation && clip(textOfObservation(observation), TEXT_LENGTH)}`;
+}
