@@ -1,6 +1,6 @@
 // Which fields of a record can make a difference to an agent's run.
 import { isObject, type Json } from "../core/json.ts";
-import { fieldsOf, isStandard, jsonOf } from "../core/schema.ts";
+import { fieldsOf, isStandard, jsonOf, takesOtherFields } from "../core/schema.ts";
 import { bracedNamesOf, messagesOf } from "../prompts/template.ts";
 import type { ReactConfig } from "../react/config.ts";
 import type { ResolvedReact } from "./react-definition.ts";
@@ -9,14 +9,12 @@ import type { ResolvedAgent } from "./resolve.ts";
 /** Undefined stands for all of them, and is also the answer in any doubt. */
 export type Fields = readonly string[] | undefined;
 
-const OPEN_KEYWORDS = ["patternProperties", "allOf", "anyOf", "oneOf", "$ref"];
-
 /** The fields that reach the model, or the actions. */
 export function fieldsGiven(resolved: ResolvedAgent): Fields {
   const { input, options } = resolved.definition;
   if (!input) return promptFields(configOf(resolved));
   const json = jsonOf(input);
-  if (json.additionalProperties || OPEN_KEYWORDS.some((keyword) => keyword in json)) return undefined;
+  if (takesOtherFields(json)) return undefined;
   const schema: unknown = Reflect.get(options, "input");
   const keepsOthers =
     isStandard(schema) && ("_zod" in schema ? !isZodObject(schema) : !("additionalProperties" in json));

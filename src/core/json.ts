@@ -25,9 +25,9 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 }
 
 /**
- * Copies a user's value into JSON. Where `JSON.stringify` would lose data, this keeps it: a Map becomes an object, a
- * Set an array, a bigint its digits, and a class instance gives its getters as well as its fields. What has no
- * data to give, such as a generator or a promise, is refused.
+ * Copies a user's value into JSON. Where `JSON.stringify` would lose data, this keeps it: a Map becomes an object, or
+ * pairs if its keys are no names; a Set an array; a bigint its digits; and a class instance gives its getters as well as
+ * its fields. What has no data to give, such as a generator or a promise, is refused.
  */
 export function toJson(value: unknown): Json {
   if (typeof value === "string") return value;
@@ -60,7 +60,7 @@ function copyOf(value: unknown, walk: Walk): Json {
 }
 
 function copyOfObject(value: object, walk: Walk): Json {
-  if (Array.isArray(value) || value instanceof Set || isHiddenList(value)) {
+  if (Array.isArray(value) || value instanceof Set || isHiddenList(value) || needsPairs(value)) {
     const items: Json[] = [];
     for (const item of value as Iterable<unknown>) {
       if (walk.values > walk.limit) break;
@@ -93,6 +93,18 @@ export function isJson(value: unknown): boolean {
 
 function notData(what: string): TreadleError {
   return new TreadleError("invalid_value", `The value is or holds ${what}, which is not data. Give plain values.`);
+}
+
+/** A Map whose keys cannot each become the name of a field. */
+function needsPairs(value: object): boolean {
+  if (!(value instanceof Map) || "toJSON" in value) return false;
+  const keys = [...value.keys()];
+  return !keys.every(hasText) || new Set(keys.map(String)).size < keys.length;
+}
+
+function hasText(key: unknown): boolean {
+  if (!isObject(key)) return !Array.isArray(key);
+  return typeof key.toString === "function" && key.toString !== Object.prototype.toString;
 }
 
 /** A collection such as `Headers`, whose items are in none of its fields. */

@@ -105,11 +105,17 @@ export function inputCheckerOf(schema: Schema, owner: string): Checker {
   if (isStandard(schema)) return checker;
   const { json } = checker;
   const fields = fieldsOf(json);
-  const open = ["patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some((keyword) => keyword in json);
-  if (fields.length === 0 || open || json.additionalProperties) return checker;
+  if (fields.length === 0 || takesOtherFields(json)) return checker;
   const declared = (record: object): object =>
     Object.fromEntries(Object.entries(record).filter(([name]) => fields.includes(name)));
   return { ...checker, check: (value) => checker.check(isObject(value) ? declared(value) : value) };
+}
+
+const OPEN_KEYWORDS = ["patternProperties", "allOf", "anyOf", "oneOf", "$ref"];
+
+/** Whether a schema may describe fields that its `properties` do not name. */
+export function takesOtherFields(json: JsonSchema): boolean {
+  return Boolean(json.additionalProperties) || OPEN_KEYWORDS.some((keyword) => keyword in json);
 }
 
 export function isStandard(schema: unknown): schema is StandardSchema {

@@ -23,7 +23,7 @@ export type ReactFact =
   | Compacted
   /** A request that got no reply, or none that could be used. `feedback` is set if the model is to be told. */
   | { type: "withdrawn"; turnId: string; reason: Reason; feedback?: string; charge?: Charge; retryAt?: number }
-  /** A request failed although the model replied, as by its finish reason. Its tokens count all the same. */
+  /** A request failed although the model replied, as by its finish reason or in a middleware. Its tokens count all the same. */
   | { type: "reply_discarded"; charge: Charge }
   /** A request outside the conversation. A checkpoint's `reply` is in the next fact, and the first release stored none. */
   | { type: "consulted"; purpose: Purpose; model: string; charge: Charge; reply?: string }

@@ -202,3 +202,14 @@ test.each(["prepareStep", "stopWhen", "middleware"])(
     expect(await pass()).toEqual([undefined, undefined, undefined]);
   },
 );
+
+test("a reply that a middleware throws away by an error still counts", async () => {
+  const model = scriptedModel(() => "Hello.");
+  const { usage } = await testRuntime().run(reactAgent({ model }), "Hi.");
+  const refuse: Middleware = async (request, next) => {
+    await next(request);
+    throw new Error("Not polite enough.");
+  };
+  const result = await testRuntime().run(reactAgent({ model, middleware: [refuse] }), "Hi.");
+  expect([result.reason?.code, result.usage, usage.totalTokens > 0]).toEqual(["hook_failed", usage, true]);
+});

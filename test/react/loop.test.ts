@@ -179,6 +179,8 @@ describe("the prompt", () => {
     ["Say {input}", false, "Say false"],
     ["{id}: {title}", new Ticket(), "7: Late"],
     ["{a}", new Map([["a", [1, { b: null }]]]), '[1,{"b":null}]'],
+    ["{a}", { a: new Map([1, 2].map((n) => [{ n }, n])) }, '[[{"n":1},1],[{"n":2},2]]'],
+    ["{a}", { a: new Map([1, "1"].map((key) => [key, typeof key])) }, '[[1,"number"],["1","string"]]'],
     ["{a} {b}", { a: "{b}", b: "$& $1" }, "{b} $& $1"],
     ['{nope} {"score": {a}} {constructor}', { a: 1, secret: "unsent" }, '{nope} {"score": 1} {constructor}'],
     ["{first name}", { "first name": "Ada" }, "Ada"],

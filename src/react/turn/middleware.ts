@@ -6,12 +6,16 @@ import { abortable } from "../../platform/abort.ts";
 import type { ReactSession } from "../session.ts";
 import { inHook } from "./hook-errors.ts";
 
-/** The reply's usage is that of the requests that were really sent, however many those were. */
+/**
+ * The reply's usage is that of the requests that were really sent, however many those were. If no reply comes
+ * of them, `onDiscarded` is given that usage.
+ */
 export async function throughMiddleware(
-  { middleware, config, run }: ReactSession,
+  { middleware, config, run, state }: ReactSession,
   model: string,
   request: ModelRequest,
   send: (request: ModelRequest) => Promise<CountedReply>,
+  onDiscarded: (used: Pick<CountedReply, "usage" | "estimated">) => void,
 ): Promise<CountedReply> {
   const layers = [...middleware, ...config.middleware];
   const usage: TokenCounts = { inputTokens: 0, outputTokens: 0 };
@@ -35,6 +39,12 @@ export async function throughMiddleware(
 
   // A middleware that changes the request in place must not change the run's history or its tools.
   const { signal, ...data } = request;
-  const reply = await abortable(from(0, { ...structuredClone(data), signal }), signal);
-  return { ...checkedReply(model, request, reply), usage, estimated };
+  try {
+    const reply = await abortable(from(0, { ...structuredClone(data), signal }), signal);
+    return { ...checkedReply(model, request, reply), usage, estimated };
+  } catch (error) {
+    // A run that has parked for a batch reads its responses again.
+    if (usage.inputTokens + usage.outputTokens > 0 && !state.batch?.waitId) onDiscarded({ usage, estimated });
+    throw error;
+  }
 }

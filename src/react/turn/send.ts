@@ -118,7 +118,7 @@ export async function send(
   if (toolChoice) request.toolChoice = toolChoice;
   if (format) request.format = format;
   if (preferCache) request.preferCache = true;
-  const onUnusableReply = (reply: CountedReply): void =>
+  const onUnusableReply = (reply: Used): void =>
     io.record({ type: "reply_discarded", charge: chargeOf(reply, readyModel, isPaid) });
   const sendOnce = (sent: ModelRequest): Promise<CountedReply> =>
     traceModel({ run: io.run, model: connection.model, request: sent, onDelta, scrub }, (listener) => {
@@ -132,7 +132,9 @@ export async function send(
   const hasMiddleware = session.middleware.length + session.config.middleware.length > 0;
   let reply: CountedReply;
   try {
-    reply = await (hasMiddleware ? throughMiddleware(session, connection.model.name, request, last) : last(request));
+    reply = await (hasMiddleware
+      ? throughMiddleware(session, connection.model.name, request, last, onUnusableReply)
+      : last(request));
   } catch (error) {
     if (session.state.batch?.waitId) return "halted";
     throw error;
@@ -140,7 +142,9 @@ export async function send(
   return { reply, charge: chargeOf(reply, readyModel, isPaid) };
 }
 
-function chargeOf({ usage, estimated }: CountedReply, { price }: ReadyModel, batch: boolean): Charge {
+type Used = Pick<CountedReply, "usage" | "estimated">;
+
+function chargeOf({ usage, estimated }: Used, { price }: ReadyModel, batch: boolean): Charge {
   const charge: Charge = { ...usage };
   if (price) charge.cost = costOf(charge, price, { batch });
   if (batch) charge.batch = true;
