@@ -7,7 +7,13 @@ import { Semaphore } from "../platform/semaphore.ts";
 import type { Host } from "../runtime/host.ts";
 import { currentJob } from "../runtime/job-names.ts";
 import { hasRuns } from "../runtime/job-values.ts";
-import { type ReplayOptions, type ReplayReport, replayRules, replayRun } from "../runtime/recorded/replay.ts";
+import {
+  idOfReplay,
+  type ReplayOptions,
+  type ReplayReport,
+  replayRules,
+  replayRun,
+} from "../runtime/recorded/replay.ts";
 import { idOfTry, tryOf } from "./identity.ts";
 
 /** The options of `replayJob`. */
@@ -54,7 +60,7 @@ export async function* replayJob(
     slots.use(async () =>
       stopped
         ? undefined
-        : host.use(() => replayRun(host, resolved, row.id, { scope, liveReads, job, id: `${job}/${row.no}` })),
+        : host.use(() => replayRun(host, resolved, row.id, { scope, liveReads, job, id: idOfReplay(job, row) })),
     );
   let taken = 0;
   try {

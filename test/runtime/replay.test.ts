@@ -170,6 +170,9 @@ test("a record that was run again is replayed once, by its latest run", async ()
   const agent = reactAgent({ model: scriptedModel([{ finish: "refusal" }, "Done.", "Done."]) });
   await collect(app.runAll(agent, ["a"], { job: "j", id: (record) => record, onFailure: "retry" }));
   expect(await collect(app.replayJob(agent, "j"))).toMatchObject([{ runId: "j/a!2", differences: [] }]);
+  expect(await app.runs({ limit: 1 })).toMatchObject([
+    { id: expect.stringMatching(/^replay-\w+\/j\/a!2$/), agent: expect.stringContaining("(replay)") },
+  ]);
 });
 
 test("a read that was made again after a wait is no repeat, and a denied call that would now run unasked is a difference", async () => {

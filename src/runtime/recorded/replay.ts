@@ -13,7 +13,7 @@ import type { Usage } from "../../core/usage.ts";
 import { Engine } from "../../engine/engine.ts";
 import { decide, requestCancel } from "../../engine/inbox.ts";
 import type { Log } from "../../engine/log.ts";
-import { isName } from "../../engine/open.ts";
+import { isName, MAX_NAME_LENGTH } from "../../engine/open.ts";
 import { settle } from "../../engine/settle.ts";
 import type { State } from "../../react/state.ts";
 import type { Host } from "../host.ts";
@@ -53,13 +53,20 @@ export async function resolveForReplay(
   return resolved;
 }
 
+/** It names the original, so that a listing shows which run was replayed. */
+export function idOfReplay(prefix: string, original: RunRow): string {
+  const id = `${prefix}/${original.id}`;
+  return id.length <= MAX_NAME_LENGTH ? id : `${prefix}/${original.no}`;
+}
+
 export async function replayRun(
   host: Host,
   resolved: ResolvedAgent,
   runId: string,
   options: ReplayOptions & { job?: string },
 ): Promise<ReplayReport> {
-  const { scope = "", id = `replay-${randomId(14)}`, job = null, liveReads } = options;
+  const { scope = "", job = null, liveReads } = options;
+  const id = options.id ?? idOfReplay(`replay-${randomId(8)}`, await host.mustFind(runId, scope));
   let row = await host.find(id, scope);
   if (!row) {
     const how = liveReads ? { liveReads } : {};
