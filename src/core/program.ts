@@ -13,6 +13,8 @@ export interface Reader<State = unknown, Body = { type: string }> {
   fold(state: State, fact: Stamped<Body | RunFact>, position: number): void;
   /** The types of the facts that say that a step is done, and will not be done again. */
   readonly progress: ReadonlySet<string>;
+  /** Those by which a version of the agent has a part in the result. The default is `progress`. */
+  readonly work?: ReadonlySet<string>;
   /** The events of a fact that has just been folded. */
   events(state: State, fact: Stamped<Body | RunFact>): EventBody[];
   /** The program's part of the result. `output` stands in where the ending holds none. */

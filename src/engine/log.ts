@@ -48,7 +48,10 @@ export class Log {
   /** How often in a row a process had died at this step, when the run was last claimed. */
   crashes = 0;
   budget: Budget | undefined;
+  /** The agent's, when the run was last claimed. */
   version: string | undefined;
+  /** The versions of the agent that have had a part in its result. */
+  readonly madeBy: string[] = [];
   cancellation: Cancellation | undefined;
   paused: Paused | undefined;
   ended: Ended | undefined;
@@ -85,6 +88,8 @@ export class Log {
     if (this.length > 0 && fact.type !== "claimed") this.#activeMs += Math.max(0, fact.at - this.#lastAt);
     this.#lastAt = fact.at;
     if (this.crashes > 0 && this.reader.progress.has(fact.type)) this.crashes = 0;
+    const { version, madeBy, reader } = this;
+    if (version && !madeBy.includes(version) && (reader.work ?? reader.progress).has(fact.type)) madeBy.push(version);
     this.#foldOwn(fact as Stamped<RunFact>);
     this.reader.fold(this.state, fact, this.length++);
   }

@@ -14,6 +14,7 @@ import type { Row } from "./schedule.ts";
 export interface RowOrigin {
   /** An earlier pass made it. */
   reused: boolean;
+  /** Another version of the agent made some or all of it. That may also hold for a run that this pass finished. */
   agentChanged: boolean;
   /** It was made for a record that differs from this one, in fields that the agent does not read. */
   edited?: true;

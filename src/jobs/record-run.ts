@@ -9,6 +9,7 @@ import { openRun, refusal } from "../engine/open.ts";
 import { failedCallsOf, warningFor } from "./failed-calls.ts";
 import { type FoundRun, findRun, isWorthRetrying, type JobRecord, type RunFinder } from "./find-run.ts";
 import { idOfTry, type RunSet } from "./identity.ts";
+import type { RowOrigin } from "./options.ts";
 import type { OrphanedRuns } from "./orphaned-runs.ts";
 import type { RecordRun, Row } from "./schedule.ts";
 
@@ -20,7 +21,8 @@ export interface JobContext extends RunFinder, Pick<AdvanceOptions, "budget"> {
   orphanedRuns: OrphanedRuns | undefined;
   settle(row: RunRow, options: AdvanceOptions): Promise<Log>;
   resultOf(log: Log): Promise<Result>;
-  reused(log: Log, isEdited: boolean): void;
+  /** For a run that has ended, and that an earlier pass began. */
+  noteOrigin(log: Log, origin: Omit<RowOrigin, "agentChanged">): Promise<void>;
 }
 
 export async function recordRunFor(
@@ -38,7 +40,7 @@ export async function recordRunFor(
   job.seen.add(row.no);
   const recordRun = new StoredRecordRun(job, binding, found, given);
   if (log?.ended) {
-    job.reused(log, found.isEdited === true);
+    await job.noteOrigin(log, { reused: true, ...(found.isEdited && { edited: true }) });
     recordRun.row = await recordRun.rowOf(log);
     return recordRun;
   }
@@ -104,7 +106,10 @@ class StoredRecordRun implements RecordRun {
         budget: this.#isNew ? undefined : budget,
       };
       const log = await this.#job.settle(row, advanceOptions);
-      if (!isWorthRetrying(log) || this.#triesUsed++ >= tries) return this.rowOf(log);
+      if (!isWorthRetrying(log) || this.#triesUsed++ >= tries) {
+        if (log.ended && !this.#isNew) await this.#job.noteOrigin(log, { reused: false });
+        return this.rowOf(log);
+      }
       const id = idOfTry(row.id, ++this.#lastTry);
       const { scope, job, key } = row;
       const { input, context } = log.started;

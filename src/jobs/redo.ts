@@ -1,4 +1,5 @@
 // Gives chosen records of a job new runs. Their earlier runs stay in the store.
+import type { ResolvedAgent } from "../agents/resolve.ts";
 import { TreadleError } from "../core/errors.ts";
 import { fingerprint } from "../core/ids.ts";
 import { checkOptions, either, invalidOption, is, oneOf, type Rule, type Rules } from "../core/options.ts";
@@ -9,6 +10,7 @@ import type { Log } from "../engine/log.ts";
 import { jobRedosName } from "../runtime/job-values.ts";
 import { writesOf } from "../runtime/stored-calls.ts";
 import { distinctWrites } from "../tools/pipeline/earlier-writes.ts";
+import { hasChangedSince, versionsOf } from "./changed-agent.ts";
 import { failedCallsOf, failedTools } from "./failed-calls.ts";
 import { idOfFirstTry, idOfRecord, idOfTry, type JobName, newestRunOf, tryOf } from "./identity.ts";
 import { wasCancelledAsOrphan } from "./orphaned-runs.ts";
@@ -24,7 +26,7 @@ export interface RedoOptions {
   reason?: OneOrMore<string>;
   /** A call failed, and no later one made up for it: a call to any tool, or to one of these. */
   failedTool?: boolean | OneOrMore<string>;
-  /** The agent has changed since the run. */
+  /** Another version of the agent, or of one that it called, made some of the run. */
   changed?: boolean;
   /** A record's own id, or its row's. */
   id?: OneOrMore<string | number>;
@@ -75,30 +77,31 @@ export class Redo {
   readonly #engine: Engine;
   readonly #jobName: JobName;
   readonly #options: RedoOptions;
-  readonly #version: string;
+  readonly #agent: ResolvedAgent;
   readonly #ids: Set<string>;
   #upTo = 0;
   #resumed = false;
 
-  private constructor(engine: Engine, jobName: JobName, options: RedoOptions, version: string) {
-    const { status, reason, failedTool, changed, id } = options;
+  private constructor(engine: Engine, jobName: JobName, options: RedoOptions, agent: ResolvedAgent, versions?: string) {
+    const { status, reason, failedTool, id } = options;
     const { job } = jobName;
     const idOf = (own: string): string => (own.startsWith(`${job}/`) ? idOfFirstTry(own) : idOfRecord(job, own));
     const ids = listOf(id).map(String).map(idOf);
     const lists = [listOf(status), listOf(reason), listOf(failedTool), ids].map((list) => list.toSorted());
-    this.name = fingerprint([lists, changed ? version : null]);
+    this.name = fingerprint([lists, versions ?? null]);
     this.#engine = engine;
     this.#jobName = jobName;
     this.#options = options;
-    this.#version = version;
+    this.#agent = agent;
     this.#ids = new Set(ids);
   }
 
-  /** Stores nothing yet. `version` is the agent's. */
-  static async open(engine: Engine, jobName: JobName, options: RedoOptions, version: string): Promise<Redo> {
+  /** Stores nothing yet. */
+  static async open(engine: Engine, jobName: JobName, options: RedoOptions, agent: ResolvedAgent): Promise<Redo> {
     const { storage } = engine;
     const { scope, job } = jobName;
-    const redo = new Redo(engine, jobName, options, version);
+    const versions = options.changed ? (await versionsOf(agent)).join() : undefined;
+    const redo = new Redo(engine, jobName, options, agent, versions);
     const newest = await newestRunOf(storage, scope, job);
     if (newest === undefined)
       throw new TreadleError("bad_input", `The job "${job}" has no runs in this store, so there is nothing to redo.`);
@@ -159,7 +162,7 @@ export class Redo {
     if (!isListed && !failedTool && !changed) return undefined;
     const log = known ?? (await this.#engine.read(row));
     if (wasCancelledAsOrphan(log)) return undefined;
-    if (isListed || (changed && log.version !== undefined && log.version !== this.#version)) return log;
+    if (isListed || (changed && (await hasChangedSince(this.#engine, log, this.#agent)))) return log;
     const tools = failedTool ? failedTools(await failedCallsOf(this.#engine, log)) : [];
     return tools.some((name) => failedTool === true || listOf(failedTool).includes(name)) ? log : undefined;
   }

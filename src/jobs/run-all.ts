@@ -22,6 +22,7 @@ import { containRejections } from "../tools/pipeline/stray-rejections.ts";
 import { admissionFor, type RecordInputs, Unreadable } from "./admission.ts";
 import { BatchedJob } from "./batch/index.ts";
 import { cancelBatches } from "./batch/providers.ts";
+import { hasChangedSince } from "./changed-agent.ts";
 import { EditedRecords, partsEverRead } from "./edited-records.ts";
 import { ContentIds, type JobName, newestRunOf, RunSet } from "./identity.ts";
 import { checkJobOptions, concurrencyOf, type JobOptions, type RowOrigin } from "./options.ts";
@@ -88,7 +89,7 @@ export async function* runAll<Item>(
 
   let redo = ownRedo?.redo;
   if (options.redo) {
-    redo = await Redo.open(engine, jobName, options.redo, resolved.version);
+    redo = await Redo.open(engine, jobName, options.redo, resolved);
     const { onRedo = (plan) => host.notify({ text: planText(plan) }) } = options;
     await onRedo(await redo.plan());
     if (signal?.aborted) return;
@@ -96,7 +97,7 @@ export async function* runAll<Item>(
   await redo?.begin();
 
   let batched: BatchedJob | undefined;
-  const reused = new Map<string, RowOrigin>();
+  const origins = new Map<string, RowOrigin>();
   const seen = new RunSet();
   // A stream gives its unfinished entries again by itself, and an entry is never edited.
   const newest = stream ? undefined : await newestRunOf(storage, scope, job);
@@ -117,9 +118,8 @@ export async function* runAll<Item>(
     settle: (row, advanceOptions) =>
       batched ? batched.settle(row, advanceOptions) : settle(engine, row, advanceOptions),
     resultOf: (log) => resultOf(log, resolved.definition),
-    reused({ row, version }, isEdited) {
-      const agentChanged = version !== undefined && version !== resolved.version;
-      reused.set(row.id, { reused: true, agentChanged, ...(isEdited && { edited: true }) });
+    async noteOrigin(log, origin) {
+      origins.set(log.row.id, { ...origin, agentChanged: await hasChangedSince(engine, log, resolved) });
     },
   };
   const admission = admissionFor<Item>(jobContext, {
@@ -137,11 +137,11 @@ export async function* runAll<Item>(
   let stopping = false;
   function settled(row: Row): boolean {
     report.add(row);
-    const origin = reused.get(row.id);
-    reused.delete(row.id);
-    options.onRow?.(row as Row<Item>, origin ?? { reused: false, agentChanged: false });
+    const origin = origins.get(row.id) ?? { reused: false, agentChanged: false };
+    origins.delete(row.id);
+    options.onRow?.(row as Row<Item>, origin);
     serverErrors = row.reason?.code === "unavailable" ? serverErrors + 1 : 0;
-    if (row.status !== "failed" || origin) return false;
+    if (row.status !== "failed" || origin.reused) return false;
     if (onFailure !== "stop" && !wouldHitEveryRecord(row.resumable, row.reason, serverErrors)) return false;
     if (!stopping) options.onStop?.(row.reason);
     report.stoppedBy ??= row.reason;

@@ -13,6 +13,8 @@ export const reactReader: Reader<State, ReactFact> = {
   start,
   fold,
   progress: new Set(["prompted", "replied", "consulted", "checkpointed", "tool_held", "tool_settled"]),
+  // A batch's reply may be read by a later version than the one that asked for it.
+  work: new Set(["prompted", "asked", "consulted", "tool_started"]),
   events,
   report: ({ iterations, calls, turns, escalation }) => ({
     iterations,

@@ -1,4 +1,4 @@
-import { evaluate, type JobOptions, reactAgent, TreadleError } from "treadle";
+import { codeMode, evaluate, type JobOptions, reactAgent, TreadleError } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -101,6 +101,42 @@ describe("redo", () => {
     const changed = agent.with({ instructions: "Be brief." });
     expect(await pass({ redo: { reason: "bad_request" } }, changed)).toBe("a1 b1 c1");
     for (const _ of [1, 2]) expect(await pass({ redo: { changed: true } }, changed)).toBe("a2 b1 c1");
+  });
+
+  test("counts a run as changed if two versions had a part in it, and says so as it finishes", async () => {
+    const { agent, rows, pass } = shop();
+    await pass({ budget: { toolCalls: 1 } }, agent, "a");
+    const changed = agent.with({ instructions: "Be brief." });
+    const origins: Record<string, object> = {};
+    await rows({ budget: {}, onRow: ({ input }, origin) => (origins[input] = origin) }, changed, "ab");
+    expect(origins).toEqual({ a: { reused: false, agentChanged: true }, b: { reused: false, agentChanged: false } });
+    for (const _ of [1, 2]) expect(await pass({ redo: { changed: true } }, changed, "ab")).toBe("a2 b1");
+  });
+
+  test.each(["a tool", "a script"])("takes the rows that called a changed child, as %s", async (how) => {
+    const app = testRuntime();
+    const pass = async (instructions: string, redo?: { changed: true }) => {
+      const inner = reactAgent({ name: "inner", instructions, model: scriptedModel(() => instructions) });
+      const relay = (next: ReturnType<typeof call>) =>
+        scriptedModel((request) => resultsIn(request)[0] ?? (lastText(request) === "alone" ? instructions : next));
+      const middle = reactAgent({
+        name: "middle",
+        model: relay(call("inner", { input: "x" })),
+        tools: [inner.asTool()],
+      });
+      const outer =
+        how === "a tool"
+          ? reactAgent({ model: relay(call("middle", { input: "x" })), tools: [middle.asTool()] })
+          : reactAgent({
+              model: relay(call("run_code", { code: 'return tools.middle({ input: "x" })' })),
+              tools: [codeMode([middle.asTool()])],
+            });
+      const rows = await collect(app.runAll(outer, ["alone", "ask"], { job: "j", id: (text) => text, redo }));
+      return rows.map(({ id, output }) => `${id} ${output}`);
+    };
+    await pass("old");
+    expect(await pass("old", { changed: true })).toEqual(["j/alone old", "j/ask old"]);
+    for (const _ of [1, 2]) expect(await pass("new", { changed: true })).toEqual(["j/alone old", "j/ask!2 new"]);
   });
 
   test("that is cut short redoes nothing twice, whatever runs in between", async () => {

@@ -38,8 +38,8 @@ export async function announceRedo(
 ): Promise<Redo | undefined> {
   const { loaded, flags } = job;
   checkRedo(selection);
-  const { version } = await resolveAgent(host, loaded.agent, callOf(flags));
-  const redo = await Redo.open(host.engine, await placeOf(host, job), selection, version);
+  const resolved = await resolveAgent(host, loaded.agent, callOf(flags));
+  const redo = await Redo.open(host.engine, await placeOf(host, job), selection, resolved);
   const plan = await redo.plan();
   screen.line(planText(plan), plan.writes > 0 ? "yellow" : undefined);
   if (flags.dryRun) return undefined;
