@@ -155,6 +155,8 @@ export interface BatchItem {
   /** What it is expected to use, for the job's budget. */
   tokens: number;
   cost: number;
+  /** The part of those that is for the reply. With `isLimit`, no reply can be longer. */
+  reply?: { kind: string; tokens: number; cost: number; isLimit?: true };
 }
 
 export type BatchOutcome =
@@ -163,7 +165,9 @@ export type BatchOutcome =
   /** It was not answered, and may go in another batch. */
   | { failed: string }
   /** It is to be sent by itself. */
-  | { unbatched: true };
+  | { unbatched: true }
+  /** The job's budget has no room for it. */
+  | { withheld: true };
 
 interface WaitStarted {
   type: "wait_started";

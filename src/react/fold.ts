@@ -82,8 +82,9 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
       foldBatch(state, fact);
       break;
     case "paused":
-      // A run that failed for its batches starts over when it is resumed.
-      if (fact.reason.code === "batch_failed") state.batch = undefined;
+      // A run that failed for its batches starts over when it is resumed, as does one that could not pay the normal price.
+      if (fact.reason.code === "batch_failed" || (fact.reason.code === "budget_exceeded" && state.batch?.unbatched))
+        state.batch = undefined;
       break;
     case "escalated":
       foldEscalation(state, fact.reason);
@@ -184,7 +185,7 @@ function foldBatch(state: State, fact: Extract<RunFact, { type: "wait_started" |
   batch.waitId = undefined;
   if ("status" in fact.batch) update(batch, { responses: [...batch.responses, fact.batch], answered: true });
   else if ("failed" in fact.batch) update(batch, { failures: batch.failures + 1, problem: fact.batch.failed });
-  else batch.unbatched = true;
+  else update(batch, fact.batch);
 }
 
 /** The stronger model gets the history, and none of the first one's strikes. */

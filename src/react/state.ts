@@ -52,6 +52,7 @@ export interface BatchState {
   responses: WireResponse[];
   answered?: boolean;
   unbatched?: boolean;
+  withheld?: boolean;
   /** The batches that have not answered it, and why the last one did not. */
   failures: number;
   problem?: string;

@@ -1,22 +1,21 @@
 // Sends the requests that a job's runs have parked on, a wave at a time, and watches the batches that are out.
 
 import { isTreadleError, messageOf } from "../../core/errors.ts";
+import type { BatchOutcome } from "../../core/facts.ts";
 import { randomId } from "../../core/ids.ts";
 import type { Model } from "../../core/model.ts";
 import { scrubber } from "../../core/redact.ts";
 import { eachRun } from "../../core/store.ts";
 import { counted } from "../../core/text.ts";
-import { update } from "../../core/update.ts";
-import type { Budget, Spend } from "../../core/usage.ts";
-import { jobBudgetName, jobSpendName } from "../../engine/budget.ts";
 import { askerOf } from "../../engine/inbox.ts";
 import { batchBodyName } from "../../react/turn/batch.ts";
 import type { Host } from "../../runtime/host.ts";
 import type { JobName } from "../identity.ts";
+import { roomFor } from "./budget.ts";
 import { collect, postOutcomes } from "./collect.ts";
 import type { Batch, Ledger } from "./ledger.ts";
 import { apiFor, cancelAtProvider } from "./providers.ts";
-import { intoBatches, type Pending, withinBudget } from "./waves.ts";
+import { intoBatches, type Pending } from "./waves.ts";
 
 export interface DispatchOptions extends JobName {
   models: ReadonlyMap<string, Model>;
@@ -51,6 +50,8 @@ export class Dispatcher {
   #maxBatchSize = Infinity;
   /** Nothing is sent until the next poll. */
   #isThrottled = false;
+  /** The budget had no room for some requests. They wait until no batch is out. */
+  #isHeldBack = false;
   #waves = 0;
   readonly counts = { batched: 0, unbatched: 0 };
 
@@ -76,15 +77,23 @@ export class Dispatcher {
     const all = [...this.pending.values()];
     const isLast = all.length <= stragglers && !this.hasBatchesOut;
     await this.#unbatch(all.filter(({ model }) => !sends || isLast || !models.has(model)));
-    if (this.pending.size === 0 || this.#isThrottled || (this.#maxBatchSize < Infinity && this.hasBatchesOut)) return;
+    if (this.pending.size === 0 || this.#isThrottled) return;
+    if (this.hasBatchesOut && (this.#isHeldBack || this.#maxBatchSize < Infinity)) return;
 
-    const affordable = await this.#affordable();
-    // With no batch out the budget really is spent, so the runs are let go, to stop on it themselves.
-    if (affordable.length === 0) return this.hasBatchesOut ? undefined : this.#unbatch([...this.pending.values()]);
+    const affordable = await this.#withinBudget();
+    if (affordable.length === 0) return;
     const batches = intoBatches(affordable, (model) => Math.min(this.#maxBatchSize, apiFor(models, model).maxRequests));
     this.#waves++;
     for (const items of this.#maxBatchSize < Infinity ? batches.slice(0, 1) : batches)
       if (!this.#isThrottled) await this.#send(items);
+  }
+
+  /** Gives those that were never sent back to their runs, which then stop on the spent budget themselves. */
+  withhold(waitIds: readonly string[]): Promise<void> {
+    return this.#giveBack(
+      waitIds.filter((id) => this.pending.has(id)),
+      { withheld: true },
+    );
   }
 
   async poll(): Promise<void> {
@@ -98,26 +107,47 @@ export class Dispatcher {
     }
   }
 
-  async #affordable(): Promise<Pending[]> {
-    const { storage } = this.#host;
+  /** The requests for the next wave. Those that the budget leaves too few for one are let go. */
+  async #withinBudget(): Promise<Pending[]> {
     const { scope, job } = this.#options;
-    const budget = (await storage.value(jobBudgetName(scope, job))) as Budget | undefined;
-    const used = { tokens: 0, cost: 0, ...((await storage.value(jobSpendName(scope, job))) as Partial<Spend>) };
-    for (const { tokens, cost } of this.#out) update(used, { tokens: used.tokens + tokens, cost: used.cost + cost });
-    return withinBudget([...this.pending.values()], budget, used);
+    const all = [...this.pending.values()];
+    const { fitting, isTooSmall } = await roomFor(this.#host.engine, { scope, job }, all, this.#out);
+    this.#isHeldBack = fitting.length < all.length;
+    if (!this.#isHeldBack) return fitting;
+    // What is out usually costs less than was set aside for it, so the wave is larger once that is back.
+    if (this.hasBatchesOut) return [];
+    if (fitting.length === 0) {
+      await this.withhold(all.map(({ id }) => id));
+      return [];
+    }
+    const next = isTooSmall
+      ? "That is too few for a wave, so they go at the normal price"
+      : "The rest wait for a later wave";
+    this.#notify(
+      `The job's budget has room for ${fitting.length} of ${counted(all.length, "request")}, with what is set aside for their replies. ${next}. A larger budget, or a lower maxTokens, lets more go at once.`,
+    );
+    if (!isTooSmall) return fitting;
+    await this.#unbatch(fitting);
+    return [];
   }
 
   /** Lets the runs send these requests themselves, at the normal price. */
-  async #unbatch(items: readonly Pending[]): Promise<void> {
-    if (items.length === 0) return;
-    const ids = items.map(({ id }) => id);
+  #unbatch(items: readonly Pending[]): Promise<void> {
+    this.counts.unbatched += items.length;
+    return this.#giveBack(
+      items.map(({ id }) => id),
+      { unbatched: true },
+    );
+  }
+
+  async #giveBack(ids: readonly string[], outcome: BatchOutcome): Promise<void> {
+    if (ids.length === 0) return;
     await postOutcomes(
       this.#host.engine,
-      ids.map((id) => [id, { unbatched: true }]),
+      ids.map((id) => [id, outcome]),
     );
     await this.#ledger.removeBodies(ids);
     for (const id of ids) this.pending.delete(id);
-    this.counts.unbatched += ids.length;
     this.#options.onEnded(ids);
   }
 

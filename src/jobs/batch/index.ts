@@ -17,6 +17,7 @@ import type { RecordRun, Schedule } from "../schedule.ts";
 import { Dispatcher, type DispatchOptions } from "./dispatcher.ts";
 import { type Batch, batchesOut, Ledger } from "./ledger.ts";
 import { batchModelsOf } from "./providers.ts";
+import type { Pending } from "./waves.ts";
 
 /** How a job uses a provider's batches. */
 export interface BatchOptions {
@@ -56,6 +57,8 @@ export class BatchedJob {
   #activeAt = Date.now();
   #records = 0;
   #stopped = false;
+  /** Set once a run has found that the job's budget allows no more requests. */
+  #isSpent = false;
   #thrown: { error: unknown } | undefined;
 
   private constructor(host: Host, ledger: Ledger, out: readonly Batch[], { options, concurrency, ...dispatch }: Setup) {
@@ -140,7 +143,7 @@ export class BatchedJob {
     }
     if (counts.batched + counts.unbatched > 0)
       this.#host.notify({
-        text: `Batches answered ${counted(counts.batched, "request")} in this pass, and ${counts.unbatched} went by themselves.`,
+        text: `Batches answered ${counted(counts.batched, "request")} in this pass, and ${counts.unbatched} were left to go by themselves.`,
       });
     if (hasBatchesOut)
       this.#host.notify({ text: "Batches are still out. Run the job again, within four weeks, to collect them." });
@@ -152,8 +155,10 @@ export class BatchedJob {
       if (this.#thrown) throw this.#thrown.error;
       const { engine } = this.#host;
       const log = await (this.#stopped ? engine.read(row) : settle(engine, row, options));
-      const waits = log.waits().flatMap(({ id, batch }) => (batch ? [{ id, ...batch }] : []));
-      if (waits.length === 0 || this.#stopped) return log;
+      this.#isSpent ||= isOutOfRequests(log);
+      const waits = batchWaitsOf(log);
+      if (waits.length === 0) return log;
+      if (this.#stopped) return this.#isSpent ? this.#stopOnBudget(row, waits, options) : log;
       const woken = new Promise<void>((resolve) => {
         const wake = (): void => {
           for (const { id } of waits) this.#parked.delete(id);
@@ -165,6 +170,15 @@ export class BatchedJob {
       for (const wait of waits) this.#dispatcher.add(wait);
       return { woken };
     });
+  }
+
+  /** The run reads any reply that has been paid for, and halts with the budget as its reason. One that is in a batch stays parked. */
+  async #stopOnBudget(row: RunRow, waits: readonly Pending[], options: AdvanceOptions): Promise<Log> {
+    await this.#loop;
+    // A run that has had its outcome ignores a second one.
+    for (const wait of waits) this.#dispatcher.add(wait);
+    await this.#dispatcher.withhold(waits.map(({ id }) => id));
+    return settle(this.#host.engine, row, options);
   }
 
   async #work<T>(work: () => Promise<T>): Promise<T> {
@@ -206,4 +220,13 @@ export class BatchedJob {
     this.#wakeup.wake();
     for (const wake of [...this.#parked.values()]) wake();
   }
+}
+
+function batchWaitsOf(log: Log): Pending[] {
+  return log.waits().flatMap(({ id, batch }) => (batch ? [{ id, ...batch }] : []));
+}
+
+function isOutOfRequests(log: Log): boolean {
+  const { code, detail } = log.paused?.reason ?? {};
+  return code === "budget_exceeded" && detail?.of === "job" && detail.budget !== "toolCalls";
 }

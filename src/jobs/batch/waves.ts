@@ -1,7 +1,6 @@
 // Which of the requests that wait go out together.
 import type { BatchItem } from "../../core/facts.ts";
 import { canonical } from "../../core/json.ts";
-import type { Budget, Spend } from "../../core/usage.ts";
 
 export type Pending = BatchItem & { id: string };
 
@@ -9,21 +8,6 @@ export type Pending = BatchItem & { id: string };
 const MAX_BYTES = 100 * 2 ** 20;
 /** What a batch adds to each request. */
 const ITEM_BYTES = 200;
-
-/** Those that may start. As with any request, one may while the budget is not used up, here by what is out too. */
-export function withinBudget(
-  pending: readonly Pending[],
-  budget: Budget | undefined,
-  used: Pick<Spend, "tokens" | "cost">,
-): Pending[] {
-  let { tokens, cost } = used;
-  return pending.filter((item) => {
-    if (tokens >= (budget?.tokens ?? Infinity) || cost >= (budget?.cost ?? Infinity)) return false;
-    tokens += item.tokens;
-    cost += item.cost;
-    return true;
-  });
-}
 
 /** A batch has one model and one endpoint. */
 export function intoBatches(pending: readonly Pending[], mostOf: (model: string) => number): Pending[][] {

@@ -1,4 +1,5 @@
 // A turn whose request goes in a provider's batch. The run parks, and the job posts the response to it: see jobs/batch.
+import type { BatchItem } from "../../core/facts.ts";
 import type { ModelRequest } from "../../core/model.ts";
 import type { Io } from "../../core/program.ts";
 import { costOf } from "../../core/usage.ts";
@@ -9,11 +10,14 @@ import { estimateRequest } from "../../models/tokens.ts";
 import type { ReactSession, ReadyModel } from "../session.ts";
 import type { State } from "../state.ts";
 
-/** The tokens that a budget sets aside for a reply with no `maxTokens`. */
+/** The tokens that a budget sets aside for a reply with no `maxTokens`, until the job has had one of its kind. */
 const USUAL_REPLY = 1000;
 
 /** The named value that says whether a job's requests go in batches. It is false while a job that did is collecting them. */
 export const jobBatchName = (scope: string, job: string): string => `batch:${JSON.stringify([scope, job])}`;
+
+/** Replies that are likely to be of a similar length. The turn matters, since a call is often far shorter than an answer. */
+export const replyKind = (agent: string, model: string, turn: number): string => JSON.stringify([agent, model, turn]);
 
 export const batchBodyName = (waitId: string): string => `batch-body:${waitId}`;
 
@@ -51,13 +55,19 @@ export async function sendInBatch(
   });
   if (!("endpoint" in outcome)) return checkedReply(connection.model.name, request, outcome);
   const { endpoint, body } = outcome;
-  const expected = { inputTokens: estimateRequest(request), outputTokens: request.sampling.maxTokens ?? USUAL_REPLY };
-  const batch = {
+  const { maxTokens } = request.sampling;
+  const inputTokens = estimateRequest(request);
+  const costWith = (outputTokens: number): number =>
+    price ? costOf({ inputTokens, outputTokens }, price, { batch: true }) : 0;
+  const tokens = maxTokens ?? USUAL_REPLY;
+  const kind = replyKind(io.run.agent, connection.model.name, state.turns.length);
+  const batch: BatchItem = {
     model: batchModelName(connection.model),
     endpoint,
     bytes: Buffer.byteLength(body),
-    tokens: expected.inputTokens + expected.outputTokens,
-    cost: price ? costOf(expected, price, { batch: true }) : 0,
+    tokens: inputTokens + tokens,
+    cost: costWith(tokens),
+    reply: { kind, tokens, cost: costWith(tokens) - costWith(0), ...(maxTokens !== undefined && { isLimit: true }) },
   };
   const name = batchBodyName(io.waitFor({ batch }));
   // Keeping it has it deleted with the run, if that is cancelled first.

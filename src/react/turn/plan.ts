@@ -64,6 +64,7 @@ const INTERRUPTED: Reason = { code: "interrupted", message: "The process stopped
 
 function whyUnanswered({ batch }: State): Reason {
   if (batch?.unbatched) return { code: "unbatched", message: "The request is sent by itself, and not in a batch." };
+  if (batch?.withheld) return { code: "budget_exceeded", message: "The job's budget had no room for the request." };
   return batch?.problem
     ? { code: "batch_failed", message: `The batch did not answer it: ${batch.problem}` }
     : INTERRUPTED;

@@ -126,11 +126,46 @@ describe.concurrent.each(["openai", "anthropic"] as const)("%s", (kind) => {
     expect([provider.paid.sort(), provider.direct]).toEqual([eachTurnOnce(10), 1]);
   });
 
-  test("a job's budget counts what is out", async ({ onTestFinished }) => {
+  test("a reply counts for the version that asked for it, whichever reads it", async ({ onTestFinished }) => {
+    const { provider, agent, pass, open } = await setUp(onTestFinished);
+    provider.fate = (_, turn) => {
+      provider.isSlow = turn === 1;
+      return "answered";
+    };
+    const app = open();
+    const first = pass(1, {}, app);
+    await until(() => provider.batches.length === 3);
+    await app.close();
+    await first;
+    provider.isSlow = false;
+    const changed: boolean[] = [];
+    for (const version of [agent.with({ instructions: "Be brief." }), agent]) {
+      const onRow = (_: unknown, { agentChanged }: { agentChanged: boolean }) => changed.push(agentChanged);
+      await collect(open().runAll(version, records(1), { job: "j", id: (record) => record, onRow }));
+    }
+    expect([changed, provider.direct]).toEqual([[true, false], 0]);
+  });
+
+  test("a budget that is enough sets aside what replies have cost, and adds few waves", async ({ onTestFinished }) => {
+    const { provider, pass, notices } = await setUp(onTestFinished);
+    expect((await pass(40, { jobBudget: { tokens: 20_000 } })).every(({ success }) => success)).toBe(true);
+    expect(provider.batches.length).toBeLessThanOrEqual(6);
+    expect(provider.direct).toBe(0);
+    expect(notices).toContainEqual(expect.stringMatching(/budget has room for \d+ of 40 requests.*maxTokens/));
+  });
+
+  test("a short budget counts what is out, trickles nothing, and is the reason of every row", async ({
+    onTestFinished,
+  }) => {
     const { provider, pass } = await setUp(onTestFinished);
-    const rows = await pass(40, { jobBudget: { tokens: 500 } });
-    expect(rows.map(({ reason }) => reason?.code)).toContain("budget_exceeded");
-    expect([provider.paid.length <= 8, provider.direct]).toEqual([true, 0]);
+    const rows = await pass(40, { jobBudget: { tokens: 6000 } });
+    expect(new Set(rows.flatMap(({ reason }) => reason?.code ?? []))).toEqual(new Set(["budget_exceeded"]));
+    expect([rows.length, Math.min(...provider.batches.map(({ items }) => items.length)) >= 5]).toEqual([40, true]);
+    // Each request is 110 tokens, and four run at once.
+    expect(provider.paid.length * 110).toBeLessThan(6000 + 4 * 110);
+    const { direct } = provider;
+    expect((await pass(40, { jobBudget: {} })).every(({ success }) => success)).toBe(true);
+    expect([provider.paid.sort(), provider.direct]).toEqual([eachTurnOnce(40), direct]);
   });
 
   test.for(["its runs", "the job", "a fresh start"])(
