@@ -1,75 +1,14 @@
 // Reviews in place, for a person at the terminal.
 
 import { userInfo } from "node:os";
-import { createInterface, type Interface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Runtime } from "../api/agent.ts";
-import { hostOf } from "../api/runtime.ts";
 import { problemWithDecision } from "../core/decisions.ts";
 import type { JsonSchema } from "../core/json.ts";
 import { asText, isObject } from "../core/json.ts";
-import type { Result } from "../core/result.ts";
 import { DECISIONS, type Decision, type ReviewRequest } from "../core/review.ts";
-import { Wakeup } from "../platform/wakeup.ts";
-import { streamOf } from "../runtime/events.ts";
-import type { ResumeOptions, RunOptions } from "../runtime/run-options.ts";
-import { relaunch, resume } from "../runtime/runs.ts";
-import type { Loaded } from "./loaded.ts";
-import { narrate } from "./output/narrate.ts";
+import type { Keyboard } from "./keyboard.ts";
 import { screen } from "./output/screen.ts";
-
-/** How long the terminal is given to hand over what it holds. */
-const TYPE_AHEAD_MS = 100;
-
-/** Lines from standard input. */
-export class Keyboard {
-  readonly #readline: Interface;
-  readonly #wakeup = new Wakeup();
-  #lines: string[] = [];
-  #closed = false;
-
-  constructor(signal: AbortSignal) {
-    this.#readline = createInterface({ input: process.stdin, output: process.stderr, terminal: isAttended(), signal })
-      .on("SIGINT", () => process.emit("SIGINT"))
-      .on("line", (line) => {
-        this.#lines.push(line);
-        this.#wakeup.wake();
-      })
-      .on("close", () => {
-        this.#closed = true;
-        this.#wakeup.wake();
-      });
-  }
-
-  /** Resolves to nothing at the end of the input. */
-  async ask(prompt: string): Promise<string | undefined> {
-    screen.endLine();
-    if (!this.#closed) {
-      this.#readline.setPrompt(prompt);
-      this.#readline.prompt();
-    }
-    while (this.#lines.length === 0 && !this.#closed) await this.#wakeup.wait();
-    const line = this.#lines.shift();
-    if (line === undefined || !isAttended()) process.stderr.write("\n");
-    return line?.trim();
-  }
-
-  /** What a person typed before they saw a request is no answer to it. */
-  async dropTypeAhead(): Promise<void> {
-    if (!isAttended()) return;
-    await sleep(TYPE_AHEAD_MS);
-    if (!this.#closed) this.#readline.write(null, { ctrl: true, name: "u" });
-    this.#lines = [];
-  }
-
-  close(): void {
-    this.#readline.close();
-  }
-}
-
-export function isAttended(): boolean {
-  return process.stdin.isTTY === true && process.stderr.isTTY === true;
-}
+import { typedJson } from "./typed-json.ts";
 
 export function currentUser(): string | undefined {
   try {
@@ -115,7 +54,7 @@ function isPlainText(schema: JsonSchema): boolean {
 /** Typed text is the answer as it stands if the request takes that, and is otherwise read as JSON. */
 export async function answerFrom(request: ReviewRequest, text: string): Promise<Decision> {
   const asText: Decision = { decision: "answer", value: text };
-  const value = parsed(text);
+  const value = typedJson(text);
   const takesText = request.schema ? !(await problemWithDecision(request, asText)) : typeof value !== "object";
   return takesText || value === undefined ? asText : { decision: "answer", value };
 }
@@ -148,39 +87,9 @@ async function askDecision(keyboard: Keyboard, { kind }: ReviewRequest): Promise
     if (decision === "happened") return { decision, result: await more("What was its result? (optional): ") };
     if (decision === "retry") return { decision };
     if (decision === "edit") {
-      const args = parsed(await more("The new arguments, as JSON: "));
+      const args = typedJson(await more("The new arguments, as JSON: "));
       if (isObject(args)) return { decision, args };
       screen.line("That is not a JSON object.", "red");
     }
   }
-}
-
-function parsed(text = ""): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Shows a run as it goes, asks about its reviews if there is a keyboard, and goes on for as long as they are decided. */
-export async function attend(
-  app: Runtime,
-  { agent }: Loaded,
-  run: { input: unknown; options: RunOptions } | { id: string },
-  options: ResumeOptions,
-  keyboard: (() => Keyboard) | undefined,
-): Promise<Result> {
-  const host = hostOf(app);
-  const goOn = async (id: string, after: number): ReturnType<typeof narrate> =>
-    narrate(
-      streamOf(host, await relaunch(host, agent, await host.mustFind(id, options.scope), options), after, resume),
-    );
-  let { result, seq } =
-    "id" in run ? await goOn(run.id, 0) : await narrate(app.stream(agent, run.input, { ...options, ...run.options }));
-  while (keyboard && result.status === "waiting_for_review" && !host.engine.closing) {
-    if ((await askAbout(app, keyboard(), result.reviews)) === 0) break;
-    ({ result, seq } = await goOn(result.id, seq));
-  }
-  return result;
 }

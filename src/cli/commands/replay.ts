@@ -4,9 +4,11 @@ import { counted } from "../../core/text.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import type { ReplayReport } from "../../runtime/recorded/replay.ts";
 import { EXIT, onInterrupt } from "../exit.ts";
-import { type AgentFlags, callOf, wholeNumber, withCallFlags, withRuntime, withStoreFlags } from "../flags.ts";
+import { wholeNumber } from "../flag-values.ts";
+import { type AgentFlags, callOf, withCallFlags, withStoreFlags } from "../flags.ts";
 import { loadAgent } from "../load.ts";
 import { print, printJson, screen } from "../output/screen.ts";
+import { withRuntimeOnExistingStore } from "../store.ts";
 
 type Flags = AgentFlags & {
   job?: string;
@@ -34,9 +36,9 @@ export function registerReplay(program: Command): void {
     if (ids.length > 0 === (job !== undefined)) throw invalidOption("Give either the ids of runs, or --job.");
     const { agent, options: ofModule } = await loadAgent(path);
     const options = { ...callOf(flags), scope, liveReads };
-    process.exitCode = await withRuntime(flags, ofModule, async (app) => {
+    process.exitCode = await withRuntimeOnExistingStore(flags, ofModule, async (app) => {
       const interrupted = onInterrupt(app);
-      const tally = new Tally(flags);
+      const tally = new ReplayTally(flags);
       try {
         for (const id of ids) tally.add(await app.replay(agent, id, options));
         const onSkip = (): number => tally.skipped++;
@@ -53,7 +55,7 @@ export function registerReplay(program: Command): void {
   });
 }
 
-class Tally {
+class ReplayTally {
   runs = 0;
   changed = 0;
   skipped = 0;
