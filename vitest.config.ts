@@ -12,7 +12,7 @@ const SLOW = [
   "test/models/local/model.test.ts",
   "test/models/providers/random-runs.test.ts",
   "test/tools/functions/*.test.ts",
-  "test/cli/{files,redo,run,waits}.test.ts",
+  "test/cli/{files,redo,run,waits,what-happened}.test.ts",
   "test/{server,workflows}/cli.test.ts",
   "test/jobs/batch/batch.test.ts",
   "test/jobs/bad-records.test.ts",

@@ -63,6 +63,6 @@ function decide(id: string, word: string, flags: Flags): Promise<void> {
     const outcome = await app.decide(id, decision, { scope });
     print(outcome);
     if (outcome !== "applied") process.exitCode = EXIT.incomplete;
-    else sayHowToGoOn(app, request, flags.store);
+    else await sayHowToGoOn(app, request, flags.store);
   });
 }

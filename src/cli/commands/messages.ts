@@ -46,7 +46,7 @@ function tell(runId: string, flags: StoreFlags, send: (app: Runtime) => Promise<
       screen.line("The run has ended, and takes nothing more.", "yellow");
       process.exitCode = EXIT.incomplete;
     } else if (isParked(await hostOf(app).mustFind(runId, flags.scope)))
-      sayHowToGoOn(app, { runId, scope: flags.scope }, flags.store);
+      await sayHowToGoOn(app, { runId, scope: flags.scope }, flags.store);
   });
 }
 

@@ -42,10 +42,15 @@ async function show(app: Runtime, id: string, { scope, json, full }: Flags): Pro
     );
   labelled("Run", `${id} (${row.agent}), ${new Date(row.createdAt).toISOString()}`);
   const said = new Map<string, string>();
+  const models = new Map<string, string>();
   const { nodes = [] } = (await workflowGraphOf(host.storage, row)) ?? {};
   for await (const event of new EventFeed(host.engine, row, () => true)) {
     if (event.type === "AGENT_TURN_COMPLETED") said.set(event.runId, event.text);
     const lines = linesOf(event, said.get(event.runId) ?? "");
+    if (event.type === "AGENT_TURN_STARTED" && event.model !== models.get(event.runId)) {
+      models.set(event.runId, event.model);
+      lines.push(["Model", event.model]);
+    }
     for (const [label, text] of nodes.length > 0 ? withNodes(lines, event, nodes) : lines)
       if (text) labelled(label, text, event.parentRunId === undefined ? "" : "    ");
   }
@@ -102,6 +107,14 @@ function linesOf(event: RunEvent, said: string): Line[] {
         ],
       ];
     }
+    case "RUN_STEERED":
+      return [["Steered", event.message]];
+    case "AGENT_ESCALATED":
+      return [["Escalated", `${event.reason.code}: ${event.reason.message}`]];
+    case "SIGNAL_RECEIVED":
+      return [["Signal", `${event.name} ${JSON.stringify(event.value)}`]];
+    case "RUN_FORKED":
+      return [["Forked", `from ${event.fromRunId}, at turn ${event.turn}`]];
     case "AGENT_PROTOCOL_SWITCHED":
       return [["Switched", `to the ${event.protocol} protocol: ${event.text}`]];
     case "AGENT_CHECKPOINT_COMPLETED":

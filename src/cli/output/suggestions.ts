@@ -3,6 +3,7 @@
 import type { Runtime } from "../../api/agent.ts";
 import { hostOf } from "../../api/runtime.ts";
 import type { ReviewRequest } from "../../core/review.ts";
+import { jobBatchName } from "../../react/turn/batch.ts";
 import { isPostgresUrl, withoutPassword } from "../../stores/postgres/address.ts";
 import type { AgentFlags, StoreFlags } from "../flags.ts";
 import { isAgentFile } from "../load.ts";
@@ -11,12 +12,17 @@ import { usesOwnStore } from "../store.ts";
 import { quoted, screen } from "./screen.ts";
 
 /** For after something has been stored for a run. `given` is the command's --store. */
-export function sayHowToGoOn(
+export async function sayHowToGoOn(
   app: Runtime,
   run: Pick<ReviewRequest, "runId" | "scope">,
   given: string | undefined,
-): void {
-  if (hostOf(app).cluster) screen.line(`The cluster goes on with ${quoted(run.runId)}.`);
+): Promise<void> {
+  const host = hostOf(app);
+  const { scope, job } = await host.mustFind(run.runId, run.scope);
+  // Only a pass over the job sends and collects its batches.
+  if (job !== null && (await host.storage.value(jobBatchName(scope, job))) !== undefined)
+    screen.line("Its job uses batches, so it goes on only in a pass over that job.");
+  else if (host.cluster) screen.line(`The cluster goes on with ${quoted(run.runId)}.`);
   else screen.line(`To go on, run its job again, or: ${resumeCommand(run, given)}`);
 }
 

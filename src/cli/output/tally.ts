@@ -32,6 +32,7 @@ export class Tally {
   #reused = 0;
   #stale = 0;
   #resumed = 0;
+  #begunEarlier = 0;
 
   add(row: Row, { reused, agentChanged, edited }: RowOrigin): void {
     this.#done++;
@@ -39,7 +40,8 @@ export class Tally {
     if (reused) this.#reused++;
     else addUsage(this.#usage, row.usage);
     if (!reused && (row.trace[0]?.startedAt ?? Infinity) < this.#startedAt) this.#resumed++;
-    if (agentChanged && this.#stale++ === 0)
+    if (agentChanged && !reused) this.#begunEarlier++;
+    if (agentChanged && reused && this.#stale++ === 0)
       screen.line(
         "The agent has changed since some stored results were made. They are reused all the same; --redo changed runs those again, and --fresh starts a new job.",
         "yellow",
@@ -78,6 +80,11 @@ export class Tally {
     const what = `${counted(this.#done, "record")}${counts.length > 0 ? `: ${counts.join(", ")}` : ""}`;
     screen.line(`${what}. Used ${usageText(this.#usage)} in ${duration(Date.now() - this.#startedAt)}.`, "bold");
     if (this.#resumed > 0) screen.line(`That counts what ${counted(this.#resumed, "resumed run")} had used before.`);
+    if (this.#begunEarlier > 0)
+      screen.line(
+        `Another version of the agent had begun ${counted(this.#begunEarlier, "run")} that this pass finished. --redo changed runs those again.`,
+        "yellow",
+      );
     if (this.#reused > 0) {
       const since =
         this.#stale > 0

@@ -148,25 +148,28 @@ describe.concurrent.each(["openai", "anthropic"] as const)("%s", (kind) => {
 
   test("a budget that is enough sets aside what replies have cost, and adds few waves", async ({ onTestFinished }) => {
     const { provider, pass, notices } = await setUp(onTestFinished);
-    expect((await pass(40, { jobBudget: { tokens: 20_000 } })).every(({ success }) => success)).toBe(true);
+    const model = { ...provider.model, sampling: {} };
+    expect((await pass(40, { model, jobBudget: { tokens: 20_000 } })).every(({ success }) => success)).toBe(true);
     expect(provider.batches.length).toBeLessThanOrEqual(6);
     expect(provider.direct).toBe(0);
     expect(notices).toContainEqual(expect.stringMatching(/budget has room for \d+ of 40 requests.*maxTokens/));
   });
 
-  test("a short budget counts what is out, trickles nothing, and is the reason of every row", async ({
-    onTestFinished,
-  }) => {
-    const { provider, pass } = await setUp(onTestFinished);
-    const rows = await pass(40, { jobBudget: { tokens: 6000 } });
-    expect(new Set(rows.flatMap(({ reason }) => reason?.code ?? []))).toEqual(new Set(["budget_exceeded"]));
-    expect([rows.length, Math.min(...provider.batches.map(({ items }) => items.length)) >= 5]).toEqual([40, true]);
-    // Each request is 110 tokens, and four run at once.
-    expect(provider.paid.length * 110).toBeLessThan(6000 + 4 * 110);
-    const { direct } = provider;
-    expect((await pass(40, { jobBudget: {} })).every(({ success }) => success)).toBe(true);
-    expect([provider.paid.sort(), provider.direct]).toEqual([eachTurnOnce(40), direct]);
-  });
+  test.for([6000, 2500])(
+    "a budget of %d counts what is out, trickles nothing, and is each row's reason",
+    async (tokens, { onTestFinished }) => {
+      const { provider, pass } = await setUp(onTestFinished);
+      const rows = await pass(40, { sampling: { maxTokens: 1000 }, jobBudget: { tokens } });
+      expect(new Set(rows.flatMap(({ reason }) => reason?.code ?? []))).toEqual(new Set(["budget_exceeded"]));
+      expect([rows.length, Math.min(...provider.batches.map(({ items }) => items.length)) >= 5]).toEqual([40, true]);
+      // Each request is 110 tokens, and four run at once.
+      expect(provider.paid.length * 110).toBeLessThan(tokens + 4 * 110);
+      const { direct } = provider;
+      expect(direct > 0).toBe(tokens === 2500);
+      expect((await pass(40, { jobBudget: {} })).every(({ success }) => success)).toBe(true);
+      expect([provider.paid.sort(), provider.direct]).toEqual([eachTurnOnce(40), direct]);
+    },
+  );
 
   test.for(["its runs", "the job", "a fresh start"])(
     "cancelling reaches the provider: %s",
