@@ -2,16 +2,17 @@ import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
 import type { ListedRun } from "../../../src/server/inspector/shapes.ts";
 import { api } from "../api.ts";
-import { compact, duration } from "../format.ts";
+import { dueText, duration, tokens } from "../format.ts";
 import { useLoaded } from "../hooks.ts";
 import { go, link, type Query, search } from "../router.ts";
 import { SharedContext } from "../shared.ts";
+import { StatusBadge } from "../ui/badge.tsx";
 import { FilterField, SearchField, StatusFilter } from "../ui/filters.tsx";
-import { Icon } from "../ui/icons.tsx";
-import { Await, Badge, Card, Empty, Heading, When } from "../ui/parts.tsx";
+import { Pager } from "../ui/pager.tsx";
+import { Await, Card, Empty, Heading, When } from "../ui/parts.tsx";
 import { oneLine } from "../ui/value.tsx";
 
-const TYPED = [
+const TEXT_FILTERS = [
   ["agent", "Agent"],
   ["job", "Job"],
   ["thread", "Thread"],
@@ -57,20 +58,12 @@ export function RunsPage({ query: { q, status, agent, job, thread, reason, cause
                 </a>
               </Empty>
             )}
-            <nav class="row apart" aria-label="More runs">
-              <span>
-                {after && (
-                  <a class="button" href={link("runs", undefined, filter)}>
-                    Newest
-                  </a>
-                )}
-              </span>
-              {next && (
-                <a class="button" href={link("runs", undefined, { ...filter, after: next })}>
-                  Older <Icon name="chevron" />
-                </a>
-              )}
-            </nav>
+            <Pager
+              after={after}
+              next={next}
+              labels={["Newest", "Older"]}
+              linkTo={(after) => link("runs", undefined, { ...filter, after })}
+            />
           </>
         )}
       </Await>
@@ -84,9 +77,9 @@ function Filters({ filter }: { filter: Query }): VNode {
     go(link("runs", undefined, { ...filter, ...(name === "reason" && { cause: undefined }), [name]: value.trim() }));
   return (
     <search class="filters">
-      <SearchField label="Search inputs, answers and ids" value={filter.q} set={(value) => set("q", value)} />
+      <SearchField label="Search by words or id" value={filter.q} set={(value) => set("q", value)} />
       <StatusFilter value={filter.status} set={(value) => set("status", value)} />
-      {TYPED.map(([name, label]) => (
+      {TEXT_FILTERS.map(([name, label]) => (
         <FilterField
           key={name}
           label={label}
@@ -106,21 +99,22 @@ function Filters({ filter }: { filter: Query }): VNode {
 }
 
 function Row({ run }: { run: ListedRun }): VNode {
-  const { id, agent, status, reason, preview, answer, usage, createdAt, updatedAt } = run;
+  const { id, agent, status, halt, reason, preview, answer, usage, createdAt, updatedAt } = run;
   const underway = status === "running" || status === "queued";
   return (
     <li>
       <a class="listed" href={link("runs", id)}>
-        <Badge status={status} reason={reason} />
+        <StatusBadge status={status} reason={reason} halt={halt} />
         <span class="lead">
           <span class="cut">{oneLine(preview || id)}</span>
           {answer && <span class="answer cut">{oneLine(answer)}</span>}
           <span class="faint cut">
             {oneLine(agent)} · {oneLine(id)}
             {reason && status !== "waiting_for_review" && ` · ${oneLine(reason.code)}`}
+            {halt?.retryAt !== undefined && ` · next attempt ${dueText(halt.retryAt)}`}
           </span>
         </span>
-        <span class="amount wide">{!underway && `${compact(usage.totalTokens)} tokens`}</span>
+        <span class="amount wide">{!underway && `${tokens(usage.totalTokens, usage)} tokens`}</span>
         <span class="amount wide">{!underway && duration(updatedAt - createdAt)}</span>
         <span class="amount">
           <When at={createdAt} />
