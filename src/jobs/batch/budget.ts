@@ -49,11 +49,12 @@ export async function roomFor(engine: Engine, name: JobName, pending: Pending[],
   return { fitting, isTooSmall: fitting.length < pending.length && (fitting.length < SMALLEST_WAVE || isNearlySpent) };
 }
 
-/** By their kind: how many there were, and their tokens in all. */
-type Replies = Map<string, { count: number; tokens: number }>;
+/** By their kind: how many there were, and the tokens that they were charged in all. */
+type Replies = Map<string, { count: number; inputTokens: number; outputTokens: number }>;
 
 /** Those whose replies can only be guessed at come last, since a few of them could take up all the room. */
 function asExpected(pending: readonly Pending[], replies: Replies): Pending[] {
+  const estimates = meanInputs(pending);
   const known: Pending[] = [];
   const guessed: Pending[] = [];
   for (const item of pending) {
@@ -63,17 +64,33 @@ function asExpected(pending: readonly Pending[], replies: Replies): Pending[] {
       guessed.push(item);
       continue;
     }
-    const expected = Math.min((MARGIN * seen.tokens) / seen.count, reply.isLimit ? reply.tokens : Infinity);
-    const more = expected - reply.tokens;
-    known.push({ ...item, tokens: item.tokens + more, cost: item.cost + (more * reply.cost) / reply.tokens });
+    const output = Math.min((MARGIN * seen.outputTokens) / seen.count, reply.isLimit ? reply.tokens : Infinity);
+    // A provider may count more input than we do. Less is not relied on, since the requests that wait may be larger.
+    const factor = Math.max(1, seen.inputTokens / seen.count / (estimates.get(reply.kind) || Infinity));
+    known.push({
+      ...item,
+      tokens: (item.tokens - reply.tokens) * factor + output,
+      cost: (item.cost - reply.cost) * factor + (output * reply.cost) / reply.tokens,
+    });
   }
   return [...known, ...guessed];
+}
+
+/** Our own count of a request's input, for each kind. */
+function meanInputs(pending: readonly Pending[]): Map<string, number> {
+  const sums = new Map<string, { count: number; total: number }>();
+  for (const { tokens, reply } of pending) {
+    if (!reply) continue;
+    const { count = 0, total = 0 } = sums.get(reply.kind) ?? {};
+    sums.set(reply.kind, { count: count + 1, total: total + tokens - reply.tokens });
+  }
+  return new Map([...sums].map(([kind, { count, total }]) => [kind, total / count]));
 }
 
 /** They are read from the job's runs, so those of earlier passes count, with or without batches. */
 async function repliesSoFar(engine: Engine, name: JobName, pending: readonly Pending[]): Promise<Replies> {
   const replies: Replies = new Map();
-  for (const { reply } of pending) if (reply) replies.set(reply.kind, { count: 0, tokens: 0 });
+  for (const { reply } of pending) if (reply) replies.set(reply.kind, { count: 0, inputTokens: 0, outputTokens: 0 });
   let read = 0;
   for await (const row of eachRun(engine.storage, { ...name, newestFirst: true })) {
     if (!row.summary?.usage.outputTokens) continue;
@@ -89,7 +106,8 @@ async function addReplies(engine: Engine, log: Log, replies: Replies): Promise<v
     const seen = replies.get(replyKind(log.row.agent, setup.model, index));
     if (!seen) continue;
     seen.count++;
-    seen.tokens += reply.charge.outputTokens;
+    seen.inputTokens += reply.charge.inputTokens;
+    seen.outputTokens += reply.charge.outputTokens;
   }
   for (const { no } of log.children.values()) {
     const child = await engine.storage.find(no);
