@@ -126,12 +126,50 @@ describe.concurrent.each(["openai", "anthropic"] as const)("%s", (kind) => {
     expect([provider.paid.sort(), provider.direct]).toEqual([eachTurnOnce(10), 1]);
   });
 
-  test("a job's budget counts what is out", async ({ onTestFinished }) => {
-    const { provider, pass } = await setUp(onTestFinished);
-    const rows = await pass(40, { jobBudget: { tokens: 500 } });
-    expect(rows.map(({ reason }) => reason?.code)).toContain("budget_exceeded");
-    expect([provider.paid.length <= 8, provider.direct]).toEqual([true, 0]);
+  test("a reply counts for the version that asked for it, whichever reads it", async ({ onTestFinished }) => {
+    const { provider, agent, pass, open } = await setUp(onTestFinished);
+    provider.fate = (_, turn) => {
+      provider.isSlow = turn === 1;
+      return "answered";
+    };
+    const app = open();
+    const first = pass(1, {}, app);
+    await until(() => provider.batches.length === 3);
+    await app.close();
+    await first;
+    provider.isSlow = false;
+    const changed: boolean[] = [];
+    for (const version of [agent.with({ instructions: "Be brief." }), agent]) {
+      const onRow = (_: unknown, { agentChanged }: { agentChanged: boolean }) => changed.push(agentChanged);
+      await collect(open().runAll(version, records(1), { job: "j", id: (record) => record, onRow }));
+    }
+    expect([changed, provider.direct]).toEqual([[true, false], 0]);
   });
+
+  test("a budget that is enough sets aside what replies have cost, and adds few waves", async ({ onTestFinished }) => {
+    const { provider, pass, notices } = await setUp(onTestFinished);
+    const model = { ...provider.model, sampling: {} };
+    expect((await pass(40, { model, jobBudget: { tokens: 20_000 } })).every(({ success }) => success)).toBe(true);
+    expect(provider.batches.length).toBeLessThanOrEqual(6);
+    expect(provider.direct).toBe(0);
+    expect(notices).toContainEqual(expect.stringMatching(/budget has room for \d+ of 40 requests.*maxTokens/));
+  });
+
+  test.for([6000, 2500])(
+    "a budget of %d counts what is out, trickles nothing, and is each row's reason",
+    async (tokens, { onTestFinished }) => {
+      const { provider, pass } = await setUp(onTestFinished);
+      const rows = await pass(40, { sampling: { maxTokens: 1000 }, jobBudget: { tokens } });
+      expect(new Set(rows.flatMap(({ reason }) => reason?.code ?? []))).toEqual(new Set(["budget_exceeded"]));
+      expect([rows.length, Math.min(...provider.batches.map(({ items }) => items.length)) >= 5]).toEqual([40, true]);
+      // Each request is 110 tokens, and four run at once.
+      expect(provider.paid.length * 110).toBeLessThan(tokens + 4 * 110);
+      const { direct } = provider;
+      expect(direct > 0).toBe(tokens === 2500);
+      expect((await pass(40, { jobBudget: {} })).every(({ success }) => success)).toBe(true);
+      expect([provider.paid.sort(), provider.direct]).toEqual([eachTurnOnce(40), direct]);
+    },
+  );
 
   test.for(["its runs", "the job", "a fresh start"])(
     "cancelling reaches the provider: %s",
