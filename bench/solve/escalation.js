@@ -33,7 +33,7 @@ async function serve(source, name) {
   };
 }
 
-const weak = await serve("HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0", "smollm2-360m");
+const weak = await serve("HuggingFaceTB/SmolLM2-360M-Instruct:Q4_0", "smollm2-360m");
 const strong = await serve("HuggingFaceTB/SmolLM3-3B:Q4_0", "smollm3");
 const SETUPS = { weak: [weak], strong: [strong], escalating: [weak, strong] };
 const problems = tasks.tickets(flags.data);

@@ -22,7 +22,7 @@ function cpuSecondsOf(pid) {
 
 export async function startServer({ program, weights, parallel, threads = 1, unified = false }) {
   const port = await freePort();
-  const flags = `--host 127.0.0.1 --port ${port} --offline --jinja --reasoning off -t ${threads} -fa off --cache-ram 2048`;
+  const flags = `--host 127.0.0.1 --port ${port} --offline --jinja --reasoning off -t ${threads} -fa on --cache-ram 2048`;
   const slots = `-np ${parallel} -c ${parallel * CONTEXT_SIZE} --${unified ? "" : "no-"}kv-unified --timeout 3600`;
   const server = spawn(program, ["-m", weights, ...`${flags} ${slots}`.split(" ")], { stdio: "ignore" });
   process.on("exit", () => server.kill("SIGKILL"));

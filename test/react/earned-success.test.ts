@@ -129,7 +129,8 @@ describe("a small model's answer", () => {
       const { output, sentBack } = await answered(undefined, [finish(text), giveUp("I could not.")]);
       expect([output, sentBack.length]).toEqual(["I could not.", 1]);
     }
-    expect((await answered(undefined, [finish("Order O-52 cost 31.90.")])).sentBack).toEqual([]);
+    for (const text of ["Order O-52 cost 31.90.", "There is nothing to refund."])
+      expect((await answered(undefined, [finish(text)])).sentBack).toEqual([]);
   });
 });
 
@@ -144,6 +145,17 @@ describe("a number that a small model had to compute", () => {
     expect((await agentOn(model).run(TASK)).output).toEqual({ price: 168 });
     expect([model.requests[1]!.format, lastText(model.requests[1])]).toEqual([undefined, TASK]);
     expect(lastText(model.requests[2])).toContain("concluded: So 14 * 12 = 168.");
+  });
+
+  test("is worked out if it is the figure of one of several records, and the task names none", async () => {
+    const workings = async (task: string) => {
+      const model = guidedModel([...shop().lookups, finish({ price: 42.5 })]);
+      await agentOn(model).run(task);
+      return model.questions.length;
+    };
+    expect([await workings("What has Mara spent in all?"), await workings("What did Mara's lamp cost?")]).toEqual([
+      1, 0,
+    ]);
   });
 
   test("costs no more if the thought has the working, or if it is a rating", async () => {

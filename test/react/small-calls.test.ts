@@ -147,9 +147,19 @@ describe("a search", () => {
   const parametersOf = (request) => request.format.anyOf.map((each) => each.properties.arguments?.items);
 
   test("that finds nothing under a guessed choice has to be made again without it", async () => {
-    const { model } = await afterLookups([step("find_customer", { name: "Mara", tier: "gold" })]);
+    const inferred = {
+      thought: "She may be gold.",
+      action: "find_customer",
+      arguments: [{ name: "Mara", tier: "gold" }],
+    };
+    const { model } = await afterLookups([JSON.stringify(inferred)]);
     expect(lastText(model.turns[3])).toContain('Search again with only {"name":"Mara"}');
     expect(parametersOf(model.turns[3])).toMatchObject([{ properties: { name: { const: "Mara" } } }]);
+  });
+
+  test("runs without a choice that nobody gave and the model did not think of", async () => {
+    const { searches } = await afterLookups([step("find_customer", { name: "kettle", tier: "gold" })]);
+    expect(searches.at(-1)).toEqual({ name: "kettle" });
   });
 
   const pets = () =>
@@ -178,6 +188,12 @@ describe("a search", () => {
     expect(result.reason).toMatchObject({ code: "no_answer", message: "The model gave up: None." });
   });
 
+  test("that finds nothing in a text run has to be tried in a second way at once", async () => {
+    const model = guidedModel([step("pets", { name: "Bo" }), step("pets", { owner: "Bo" }), finish("None.")]);
+    await reactAgent({ model, tools: [pets()] }).run("Bo's visit?");
+    expect(model.turns.map(actionsOf).slice(1)).toEqual([["pets"], ["pets", "finish", "unable"]]);
+  });
+
   test("that is repeated is left out of the grammar for a step", async () => {
     const again = step("find_customer", { name: "Mara" });
     const { model, searches } = await afterLookups([again, again, refundOf("O-52")]);
@@ -197,6 +213,33 @@ test("a model that begins with a guess has to look something up before it may gi
   const model = guidedModel([refundOf("kettle-123"), shop().lookups[0], finish("Found her.")]);
   await reactAgent({ model, tools: shop().tools }).run(REFUND);
   expect(model.turns.map(actionsOf).slice(1)).toEqual([["find_customer", "list_orders"], actionsOf(model.turns[0])]);
+});
+
+test("a guessed address has to be looked up with the read that is named after it", async () => {
+  const tools = [spy("assign"), spy("find_email", { effect: "read" }), spy("list_tasks", { effect: "read" })];
+  const model = guidedModel([step("assign", { owner_email: "bo@example.com" }), step("find_email", {}), finish("No.")]);
+  await reactAgent({ model, tools }).run("Give it to Bo.");
+  expect(actionsOf(model.turns[1])).toEqual(["find_email"]);
+});
+
+describe("a model that repeats itself", () => {
+  const stuckOn = async (options = {}) => {
+    const { tools, lookups, refund } = shop();
+    const model = guidedModel([...lookups, lookups[0], refundOf("O-52"), finish("Done.")], [], refundOf("O-52"));
+    await testRuntime().run(reactAgent({ model, tools }), REFUND, options);
+    return { model, refund };
+  };
+
+  test("is shown only the request and the results, and is held to the step that it then chooses", async () => {
+    const { model, refund } = await stuckOn();
+    expect(lastText(model.questions[0])).toMatch(/list_orders .* gave: .*O-52.*Refund Mara's kettle\.$/s);
+    expect([actionsOf(model.turns[3]), refund.runs]).toEqual([["refund_order"], [{ order_id: "O-52" }]]);
+  });
+
+  test("is not held to a step that was chosen without what a person has said", async () => {
+    const { model } = await stuckOn({ messages: [{ role: "user", content: "Ask me before any refund." }] });
+    expect(actionsOf(model.turns[3])).toContain("finish");
+  });
 });
 
 test("an id that a call defines for its own parts is not taken for a guess", async () => {

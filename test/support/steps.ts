@@ -1,7 +1,7 @@
 import type { ModelRequest } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { z } from "zod";
-import { spy } from "./agents.ts";
+import { lastText, spy } from "./agents.ts";
 
 export const step = (action: string, ...args: object[]) =>
   JSON.stringify({ thought: "Next.", action, arguments: args });
@@ -14,15 +14,17 @@ export const actionsOf = (request: ModelRequest | undefined): string[] =>
 
 /**
  * A small model with a grammar, which takes these steps. Asked about a write, it gives the first of `picks` that is on
- * offer, or else agrees with it.
+ * offer, or else agrees with it. Asked for a step apart from the conversation, it gives `freshStep`.
  */
-export function guidedModel(steps: readonly any[], picks: string[] = []) {
+export function guidedModel(steps: readonly any[], picks: string[] = [], freshStep = giveUp("I see none.")) {
   const turns: ModelRequest[] = [];
   const questions: ModelRequest[] = [];
   const model = scriptedModel(
     (request) => {
-      if (request.format?.anyOf) return steps[Math.min(turns.push(request), steps.length) - 1];
+      const isFresh = lastText(request).startsWith("These calls have been made");
+      if (request.format?.anyOf && !isFresh) return steps[Math.min(turns.push(request), steps.length) - 1];
       questions.push(request);
+      if (isFresh) return freshStep;
       if (!request.format) return "It cost 31.9.";
       const [field, { enum: choices }] = Object.entries<any>(request.format!.properties as object).at(-1)!;
       const usual = choices.includes("action") ? "action" : choices[0];

@@ -42,7 +42,12 @@ export function frameFor(
   toolbox: Toolbox,
 ): Frame {
   const { listed: tools, specs: callable } = toolbox;
-  const { must: restricted, without, narrowed, ifGivenUp } = strategy.restrict?.(state, toolbox, config.output !== undefined) ?? UNRESTRICTED;
+  const {
+    must: restricted,
+    without,
+    narrowed,
+    ifGivenUp,
+  } = strategy.restrict?.(state, toolbox, config.output !== undefined) ?? UNRESTRICTED;
   const { toolChoice = state.iterations === 0 ? config.toolChoice : "auto" } = state.step;
   const callsAreOff = state.closing !== undefined || state.roundsEnded || toolChoice === "none";
   const mustAnswer = callsAreOff || strategy.mustAnswer(state, tools.length > 0);

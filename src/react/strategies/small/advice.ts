@@ -1,5 +1,5 @@
 // What a small model is told after a round. Left alone, it makes the same call again, or goes on with a record that it imagines.
-import { asText, type Json, type JsonObject } from "../../../core/json.ts";
+import { asText, type Json, type JsonObject, mapStrings } from "../../../core/json.ts";
 import { parseWhole } from "../../../replies/loose-json.ts";
 import type { CallState } from "../../../tools/pipeline/calls.ts";
 import { shapeOf } from "../../../tools/tool.ts";
@@ -7,10 +7,11 @@ import type { ReactSession } from "../../session.ts";
 import { Evidence, leavesOf, mentions } from "../evidence.ts";
 import type { Advice } from "../strategy.ts";
 import { type Argument, argumentsOf } from "./arguments.ts";
-import { dayOf, todayIn } from "./calendar.ts";
+import { dayOf, todayIn, weekdayIn } from "./calendar.ts";
 import { untried } from "./checked-call.ts";
 import { freshStep, isStuck } from "./fresh-step.ts";
 import { confirmPeriod, periodOf } from "./period.ts";
+import { taskOf } from "./questions.ts";
 
 /** Whether a call ran and gave an empty list, alone or beside a count of nought. */
 export function foundNothing({ observation }: CallState): boolean {
@@ -24,6 +25,8 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
   const calls = session.state.turns.at(-1)?.calls ?? [];
   const [call] = calls;
   if (!call) return undefined;
+  const onWeekday = call.effect === "read" && call.observation?.error === "other_date" && movedToWeekday(session, call);
+  if (onWeekday) return onWeekday;
   const step = isStuck(session.state) && (await freshStep(session));
   if (step) return step;
   const failed = calls.every(({ attempts, observation }) => attempts > 0 && observation?.error);
@@ -44,6 +47,16 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
     ? `That failed. If an argument was wrong, find the right one.${untried(session.state, await session.toolbox())}`
     : "Nothing was found. If fewer words or other arguments could find it, search once more. Otherwise there is no such thing.";
   return { feedback };
+}
+
+/** A search of one day, on the weekday that the request names. Told only the dates, a small model takes it that nothing was found. */
+function movedToWeekday(session: ReactSession, { name, args, request }: CallState): Advice | undefined {
+  const [day, ...others] = new Set(leavesOf(args).flatMap((leaf) => dayOf(leaf) ?? []));
+  const today = todayIn(session.systemText);
+  const weekday = today && weekdayIn(taskOf(session), today);
+  if (!day || others.length > 0 || !weekday || request.inner) return undefined;
+  const choices = [weekday.next, weekday.last].map((other) => mapStrings(args, (text) => text.replace(day, other)));
+  return { feedback: `Search again, on the ${weekday.name} that is meant.`, retry: { tool: name, choices } };
 }
 
 /** A small model looks for "the next" or "the overdue" within today alone. */

@@ -130,8 +130,11 @@ function actionNotTaken(
     config.output ? (value === true ? wordsOf(key) : []) : wordsOf(String(value)),
   );
   const done = state.calls.started.filter(({ observation }) => !observation?.error);
+  // In a sentence the bare verb claims nothing, as in "nothing to refund". A model that is doubted for it goes looking for something to do.
+  const claiming = (name: string): string[] =>
+    config.output ? said : said.filter((word) => word !== wordsOf(name)[0]);
   const isClaimed = (name: string): boolean =>
-    isNamedAfter(name, said) && !done.some((call) => wordsOf(call.name)[0] === wordsOf(name)[0]);
+    isNamedAfter(name, claiming(name)) && !done.some((call) => wordsOf(call.name)[0] === wordsOf(name)[0]);
   const found = evidence.results.flatMap(({ text, failed, call }) =>
     failed ? [] : `${text} ${toolbox.get(call?.name ?? "")?.description}`,
   );

@@ -89,7 +89,8 @@ function whyOutside(period: Period, { record, others }: Listed, today: string): 
       ? `is not overdue, since ${day} is not before today. Leave it as it is.`
       : `is in the past, on ${day}. Search again, from ${today} on.`;
   }
-  const isSooner = (field: Leaf): boolean => own.some(({ key, value }) => key === field.key && field.value < value);
-  const sooner = period === "next" && others.find(({ fields }) => fields.filter(fits).some(isSooner));
-  return sooner ? `is not the next one, since ${sooner.id} comes before it.` : undefined;
+  const dateOf = ({ fields }: Listed["record"]): string =>
+    String(fields.find((field) => field.key === own[0]?.key && fits(field))?.value ?? "9999");
+  const next = others.reduce((first, other) => (dateOf(other) < dateOf(first) ? other : first), record);
+  return period === "next" && next !== record ? `is not the next one. That is ${next.id}.` : undefined;
 }

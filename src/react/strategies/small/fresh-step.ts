@@ -2,7 +2,9 @@
 import { canonical } from "../../../core/json.ts";
 import { textParts } from "../../../core/messages.ts";
 import { clip } from "../../../core/text.ts";
+import { memo } from "../../../platform/memo.ts";
 import { type CallState, keyOf, textOfObservation } from "../../../tools/pipeline/calls.ts";
+import type { Block } from "../../context/history.ts";
 import type { ReactSession } from "../../session.ts";
 import type { State } from "../../state.ts";
 import { sideRequestToAny } from "../../turn/side-request.ts";
@@ -12,6 +14,10 @@ import type { Offer } from "../turn-format.ts";
 import { TEXT_LENGTH, taskOf } from "./questions.ts";
 
 const MAX_RESULTS = 6;
+const VETOES = ["blocked", "not_requested", "condition_not_met", "no_such_record", "other_period", "unknown_time"];
+
+/** With no newer result, the model would only choose the same step again. */
+const resultsSeen = memo((_: ReactSession): { last?: CallState } => ({}));
 
 /** Whether the last round only repeated earlier calls, or was the second in a row in which all failed. */
 export function isStuck({ turns }: State): boolean {
@@ -23,16 +29,32 @@ export function isStuck({ turns }: State): boolean {
   return before.length > 0 && (last.every((code) => code === "repeated") || [...last, ...before].every(Boolean));
 }
 
+/** What a person, a guard or a check on a write has said would be missing from the question, and may forbid the step. */
+function hasOnlyTaskAndResults({ history, state }: ReactSession): boolean {
+  const isOwn = ({ kind, place }: Block): boolean => place[0] === history.runNo && kind !== "person" && kind !== "seed";
+  const wasJudged = ({ review, outcomeReview, observation }: CallState): boolean =>
+    review !== undefined || outcomeReview !== undefined || VETOES.includes(observation?.error ?? "");
+  return (
+    state.steering.length === 0 &&
+    history.blocks.every(isOwn) &&
+    !state.turns.some(({ calls }) => calls.some(wasJudged))
+  );
+}
+
 /** Resolves to advice that holds the model to the step, if that is a call which it has not made. */
 export async function freshStep(session: ReactSession): Promise<Advice | "halted" | undefined> {
   const { state, systemText, config } = session;
+  await session.history.catchUp();
+  if (!hasOnlyTaskAndResults(session)) return undefined;
   const { listed: tools, specs: callable } = await session.toolbox();
   const offer: Offer = { systemText, tools, callable, keepsTools: false, output: config.output?.json, without: [] };
   const steps = guidedSteps(true);
   const { system, format } = steps.shape(offer);
   const made = state.turns.flatMap(({ calls }) => calls);
   const results = made.filter(({ observation }) => !observation?.error).slice(-MAX_RESULTS);
-  if (results.length === 0) return undefined;
+  const seen = resultsSeen(session);
+  if (seen.last === results.at(-1)) return undefined;
+  seen.last = results.at(-1);
   const task = clip(taskOf(session), TEXT_LENGTH);
   const question = [
     "These calls have been made:",

@@ -32,7 +32,10 @@ export function afterGuesses({ turns }: State, toolbox: Toolbox): Lookup[] {
 function mayFindIdOf({ args }: CallState, read: ToolSpec): boolean {
   const guessed = leavesOf(args).filter(({ key, value }) => isNamedAsId(key) || looksLikeId(value));
   const nouns = guessed.flatMap(({ key }) => wordsOf(key)).filter((word) => word.length >= SHORTEST_NOUN);
-  return !requiredOf(read).some(isNamedAsId) && wordsOf(read.name).some((word) => nouns.some((noun) => word.startsWith(noun)));
+  return (
+    !requiredOf(read).some(isNamedAsId) &&
+    wordsOf(read.name).some((word) => nouns.some((noun) => word.startsWith(noun)))
+  );
 }
 
 /** What is left after a single lookup: the other reads that its result allows, and the same one by another field. */

@@ -6,9 +6,11 @@ import type { Tool } from "../../../core/tool.ts";
 import { failure } from "../../../tools/pipeline/session.ts";
 import type { ReactSession } from "../../session.ts";
 import { mentions, wordsOf } from "../evidence.ts";
+import { dayOf, todayIn } from "./calendar.ts";
 import { type CheckedCall, wasRefused } from "./checked-call.ts";
 import { meetsCondition } from "./condition.ts";
 import { hasRightDates } from "./date-checks.ts";
+import { periodOf } from "./period.ts";
 import { ask, deliberate, TEXT_LENGTH, type Verdict } from "./questions.ts";
 import { contradiction, isUnnamed, type Listed, listedAs, originOf } from "./records.ts";
 
@@ -23,7 +25,7 @@ export async function checkWrite(session: ReactSession, checked: CheckedCall): P
   const changes = tool.effect === "write" || hasReads(toolbox.tools()) || (await seemsToChange(session, tool));
   if (changes !== true) return changes === "halted" ? changes : "allowed";
   const request = requestOf(session);
-  for (const check of [isAskedFor, isRightRecord, hasRightDates, meetsCondition]) {
+  for (const check of [isAskedFor, hasRightDates, isRightRecord, meetsCondition]) {
     const verdict = await check(session, checked, request);
     if (verdict !== "allowed") return verdict;
   }
@@ -94,6 +96,10 @@ async function isRightRecord(
       return failure("other_record", `Not run yet: ${value} ${difference}. Change only what the request describes.`);
     // A value that goes into a record, such as its new owner, need not be described by the request.
     if (name !== args[0]?.name || !isUnnamed(listed, wordsOf(name)[0], request)) continue;
+    const period = listed.record.fields.some(dayOf) && todayIn(session.systemText) && (await periodOf(session));
+    if (period === "halted") return period;
+    // The request picks it by its date, which has been checked.
+    if (period) continue;
     const fits = await anyFits(session, listed, originOf(listed, evidence), request);
     if (fits === "halted") return "halted";
     if (!fits)
