@@ -7,7 +7,7 @@ import { performCall } from "../pipeline/index.ts";
 import { failure, type ToolSession } from "../pipeline/session.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { type Command, decide } from "./decide.ts";
-import { endingOf, RACED_WAIT } from "./ending.ts";
+import { endingOf } from "./ending.ts";
 import { ReplayOrder } from "./replay-order.ts";
 import type { ScriptRunner } from "./runner.ts";
 import type { ScriptFact, State } from "./state.ts";
@@ -63,7 +63,7 @@ export function scriptActor(
       if (asked && !asked.decided) await io.withdrawRequest(asked.request, "The script ended before anyone decided.");
     const what = attempts === 0 ? "did not run" : "ran, and was waited for no longer";
     const observation = isRaced
-      ? failure(RACED_WAIT, `${name} ${what}, since it was in a race.`)
+      ? failure("raced_wait", `${name} ${what}, since it was in a race.`)
       : failure("cancelled", `${name} ${what}, since the script had ended.`);
     io.record({ type: "tool_settled", callId: request.id, ...observation });
   }

@@ -24,9 +24,7 @@ const MAX_LISTED = 20;
 /** The errors of a call that ran to its end. */
 const HIDDEN = new Set(["withheld", "bad_result"]);
 
-/** The error of a call that began to wait in a race. The loser's wait would stay open, and take what a later one is for. */
-export const RACED_WAIT = "raced_wait";
-
+/** The wait that lost a race would stay open, and take what a later one is for. */
 const NO_RACES =
   "A call that waits for a signal, a time or an answer cannot be under way during Promise.race or Promise.any. Await it by itself. To limit the wait, use the tool's own deadline if it has one, and catch the error whose code is deadline_passed.";
 
@@ -156,7 +154,7 @@ export function failureAt(call: CallState): Failure | undefined {
     code: "script_error",
     message: `It was stopped at ${callText(call)}, ${why}`,
   });
-  if (error === RACED_WAIT) return stopped(`since that waits. ${NO_RACES}`);
+  if (error === "raced_wait") return stopped(`since that waits. ${NO_RACES}`);
   if (call.effect !== "write") return undefined;
   if (error === "outcome_unknown") return stopped("which may or may not have taken effect. Find out before you go on.");
   if (!resultUnknown && !HIDDEN.has(error ?? "") && !wasCut(result)) return undefined;
