@@ -22,6 +22,18 @@ function weekdayName(day: string, language: string): string {
   return new Date(day).toLocaleDateString(language, { weekday: "long", timeZone: "UTC" });
 }
 
+let lastFound: { instructions: string; languages: string[] } | undefined;
+
+/** Those in which the instructions name the weekday of their date. Trying all is slow, and each check of a call asks again. */
+function languagesOf(day: string, instructions: string): string[] {
+  if (lastFound?.instructions !== instructions) {
+    const known = Intl.DateTimeFormat.supportedLocalesOf(LETTERS.flatMap((a) => LETTERS.map((b) => a + b)));
+    const languages = known.filter((language) => mentions(instructions, weekdayName(day, language)));
+    lastFound = { instructions, languages };
+  }
+  return lastFound.languages;
+}
+
 export interface Today {
   day: string;
   /** Those in which the instructions name its weekday. */
@@ -32,8 +44,7 @@ export interface Today {
 export function todayIn(instructions: string): Today | undefined {
   const [day, ...others] = new Set(instructions.match(/\d{4}-\d\d-\d\d/g));
   if (day === undefined || others.length > 0 || !dayOf({ value: day })) return undefined;
-  const known = Intl.DateTimeFormat.supportedLocalesOf(LETTERS.flatMap((a) => LETTERS.map((b) => a + b)));
-  const languages = known.filter((language) => mentions(instructions, weekdayName(day, language)));
+  const languages = languagesOf(day, instructions);
   return languages.length > 0 || Math.abs(Date.now() - Date.parse(day)) < 2 * DAY_MS ? { day, languages } : undefined;
 }
 
