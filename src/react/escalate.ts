@@ -7,9 +7,6 @@ import type { ConfiguredModel, Policy } from "./config.ts";
 import type { ReactSession } from "./session.ts";
 import { roundOf, type State } from "./state.ts";
 
-const TAKING_OVER =
-  "Another model began this task, and could not finish it. The results above are real, and the changes that they report have been made. Its own words may be wrong. Go on from here.";
-
 export function mayEscalate({ escalation, closing }: State, { strongerModels }: Policy): boolean {
   return strongerModels !== undefined && !escalation && !closing;
 }
@@ -27,7 +24,16 @@ export async function escalate({ io, state }: ReactSession, reason: Reason): Pro
       callId: request.id,
       ...failure("escalated", `${name} did not run, since the limit of rounds was reached.`),
     });
-  io.record({ type: "escalated", reason, feedback: TAKING_OVER, finishedWrites });
+  io.record({ type: "escalated", reason, feedback: briefing(state, reason), finishedWrites });
+}
+
+/** With nothing done and no answer turned down, the stronger model gets the task as if it were the first. */
+function briefing({ calls, rejection }: State, { code }: Reason): string | undefined {
+  const notes = [
+    calls.started.length > 0 && "The calls above have been made, and their results are real. Go on from here.",
+    code === "answer_rejected" && `An earlier answer was not accepted: ${rejection?.reason}`,
+  ];
+  return notes.filter(Boolean).join("\n") || undefined;
 }
 
 /** The models that the run has now. */

@@ -38,7 +38,7 @@ export type ReactFact =
   /** `stopWhen` has ended the rounds, and the answer is asked for. */
   | { type: "rounds_ended"; feedback: string }
   /** The stronger model takes over. */
-  | { type: "escalated"; reason: Reason; feedback: string; finishedWrites: PastWrite[] }
+  | { type: "escalated"; reason: Reason; feedback?: string; finishedWrites: PastWrite[] }
   /** The limit was reached, and one last answer is asked for. */
   | { type: "closing"; reason: Reason; feedback: string }
   | { type: "switched"; model: string; protocol: Exclude<Protocol, "native">; why: string }

@@ -87,7 +87,7 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
         state.batch = undefined;
       break;
     case "escalated":
-      foldEscalation(state, fact.reason);
+      foldEscalation(state, fact.reason, position);
       break;
     case "replied":
       foldReply(state, fact, position);
@@ -188,13 +188,14 @@ function foldBatch(state: State, fact: Extract<RunFact, { type: "wait_started" |
   else update(batch, fact.batch);
 }
 
-/** The stronger model gets the history, and none of the first one's strikes. */
-function foldEscalation(state: State, reason: Reason): void {
+/** The stronger model gets none of the first one's strikes. */
+function foldEscalation(state: State, reason: Reason, position: number): void {
   if (state.phase.name === "given_up") state.phase.turn.verdict = { kind: "rejected", reason: reason.message };
   const { unreadableInRow, sentBack, objections, roundsSinceApproval, calibration, doubted } = start();
   update(state, { unreadableInRow, sentBack, objections, roundsSinceApproval, calibration, doubted });
   update(state, {
     escalation: { reason, turn: state.turns.length + 1 },
+    handedOverAt: position,
     phase: PLANNING,
     progress: { ...newProgress(), seen: state.progress.seen },
     advisedAt: state.iterations,

@@ -74,6 +74,8 @@ export interface State {
   batch?: BatchState;
   /** Set once the stronger model has taken over. */
   escalation?: { reason: Reason; turn: number };
+  /** The position of that. It stays in a fork that goes on with another model. */
+  handedOverAt?: number;
   /** In a replay: what the original was told later on. */
   recordedSteering?: Replay["steering"];
   /** Set once `stopWhen` has ended the rounds. */
@@ -154,6 +156,11 @@ export function start(): State {
     protocols: new Map(),
     takeNoFiles: new Set(),
   };
+}
+
+/** The turns of the model that the run has now. */
+export function ownTurns({ turns, escalation }: State): Turn[] {
+  return escalation ? turns.slice(escalation.turn - 1) : turns;
 }
 
 /** The turn whose calls are not all settled. */

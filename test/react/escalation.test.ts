@@ -129,3 +129,41 @@ test("a fork goes on with the stronger model unless it is given another, and ask
   expect((await app.fork(repeating, "r", { turn: 2 })).status).toBe("waiting_for_review");
   expect(tools[0]?.runs).toHaveLength(1);
 });
+
+test("the stronger model sees the calls that had an outcome, and neither the first one's words nor its slips", async () => {
+  const tools = [spy("book"), spy("look", { effect: "read" })];
+  const weak = scriptedModel([
+    {
+      text: "Hopeless.",
+      calls: [
+        { name: "nonsense", args: {} },
+        { name: "book", args: { seat: 1 } },
+      ],
+    },
+    ...Array(4).fill({ output: { n: -1 } }),
+    { output: { n: 3 } },
+  ]);
+  const strong = scriptedModel([call("look"), { output: { n: 2 } }]);
+  const agent = reactAgent({ model: weak, escalateTo: strong, tools, output, check: ({ n }) => n > 0 || "Too low." });
+  const app = testRuntime();
+  const { trace } = await app.run(agent, "go", { thread: "t" });
+  const [first, second] = strong.requests.map(({ messages }) => messages);
+  expect(first).toMatchObject([
+    { role: "user" },
+    { role: "assistant", content: [], calls: [{ name: "book" }] },
+    { role: "tool", name: "book" },
+    { role: "user", content: [{ text: expect.stringMatching(/have been made.*\n.*not accepted: Too low\./) }] },
+  ]);
+  expect(trace[0]!.calls.map(({ name }) => name)).toEqual(["nonsense", "book"]);
+
+  await app.run(agent, "again", { thread: "t" });
+  expect(second!.slice(0, 4)).toEqual(first);
+  expect(weak.requests.at(-1)!.messages.slice(0, second!.length)).toEqual(second);
+});
+
+test("if the first model did nothing, the stronger one gets the task alone", async () => {
+  const strong = scriptedModel([{ output: { n: 2 } }]);
+  const weak = scriptedModel([{ output: { no_answer: "I cannot." } }]);
+  await testRuntime().run(reactAgent({ model: weak, escalateTo: strong, tools: [spy("book")], output }), "go");
+  expect(strong.requests[0]!.messages).toEqual([{ role: "user", content: [{ type: "text", text: "go" }] }]);
+});

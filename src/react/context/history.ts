@@ -13,6 +13,7 @@ import type { Compacted, Place } from "../facts.ts";
 import { stateOf } from "../fold.ts";
 import { type Entry, roundOf, type State, type Turn } from "../state.ts";
 import { clearedFacts, type Values } from "./cleared-runs.ts";
+import { afterHandover } from "./handover.ts";
 import { OvertakenRuns, pendingResult } from "./overtaken-runs.ts";
 
 /** Messages that are kept or dropped together, such as a call and its result. */
@@ -53,6 +54,9 @@ export class History {
   #threadIsDue: boolean;
   /** Entries of this run that are in `blocks`. */
   #read = 0;
+  /** The blocks before this run's own. */
+  #threadLength = 0;
+  #handedOverAt: number | undefined;
   #loading: Promise<void> | undefined;
 
   /** The first release left out the corrections of a thread's earlier runs. */
@@ -106,8 +110,14 @@ export class History {
   #readOn(): boolean {
     const { state } = this.#source;
     if (this.#threadIsDue) return false;
+    if (this.#handedOverAt !== state.handedOverAt) {
+      this.#handedOverAt = state.handedOverAt;
+      this.blocks.length = this.#threadLength;
+      this.#read = 0;
+    }
     for (; this.#read < state.entries.length; this.#read++) {
-      const entry = state.entries[this.#read] as Entry;
+      const entry = afterHandover(state.entries[this.#read] as Entry, state);
+      if (!entry) continue;
       if (entry.kind === "turn" && entry.turn === roundOf(state)) break;
       if (hasFiles(entry)) return false;
       this.blocks.push(blockOf(this.runNo, entry, undefined));
@@ -120,7 +130,7 @@ export class History {
     if (this.#threadIsDue) await this.#readThread();
     this.#threadIsDue = false;
     for (; !this.#readOn(); this.#read++) {
-      const entry = state.entries[this.#read] as Entry;
+      const entry = afterHandover(state.entries[this.#read] as Entry, state) as Entry;
       this.blocks.push(blockOf(this.runNo, entry, await loadFiles(this.#source, entry)));
     }
   }
@@ -156,11 +166,13 @@ export class History {
       if (state.overtook) previous = state;
       for (const block of blocks) this.blocks.push(block);
     }
+    this.#threadLength = this.blocks.length;
   }
 
   async #blocksOf(no: number, earlier: State): Promise<Block[]> {
     const blocks = await lastingBlocks(this.#source, no, earlier, this.#withCorrections);
-    return blocks.map((block) => (block.turn && block.turn === earlier.refusedRound ? withoutResults(block) : block));
+    const refused = earlier.refusedRound?.reply.turnId;
+    return blocks.map((block) => (refused && block.turn?.reply.turnId === refused ? withoutResults(block) : block));
   }
 }
 
@@ -171,8 +183,10 @@ export async function lastingBlocks(
   withCorrections = false,
 ): Promise<Block[]> {
   const blocks: Block[] = [];
-  for (const entry of state.entries.filter((each) => lasts(each, state, withCorrections)))
-    blocks.push(blockOf(no, entry, await loadFiles(values, entry)));
+  for (const whole of state.entries.filter((each) => lasts(each, state, withCorrections))) {
+    const entry = withCorrections ? afterHandover(whole, state) : whole;
+    if (entry) blocks.push(blockOf(no, entry, await loadFiles(values, entry)));
+  }
   return blocks;
 }
 

@@ -27,6 +27,7 @@ export interface View {
   files: boolean;
   cuts: Cuts | undefined;
   unsignedBefore: Place | undefined;
+  handedOverAt: number | undefined;
 }
 
 /** A quarter of the window, at about three characters to a token. */
@@ -36,12 +37,13 @@ function roomFor(windowTokens: number | undefined): number {
 
 /** The view in which a request is made. That of a past request is made in the same way. */
 export function viewOf(
-  { takeNoFiles }: State,
+  { takeNoFiles, handedOverAt }: State,
   { compaction, unsignedBefore }: History,
   { model, dialect, window }: Pick<Setup, "model" | "window"> & Pick<View, "dialect">,
   reader: View["reader"],
 ): View {
-  return { dialect, room: roomFor(window), reader, files: !takeNoFiles.has(model), cuts: compaction, unsignedBefore };
+  const files = !takeNoFiles.has(model);
+  return { dialect, room: roomFor(window), reader, files, cuts: compaction, unsignedBefore, handedOverAt };
 }
 
 export function shownLength(view: Pick<View, "room">, asked: number | undefined): number {

@@ -60,5 +60,6 @@ export function transcriptOf(session: ReactSession, readyModel: ReadyModel, fram
 function isSame(a: View, b: View): boolean {
   const sameSignatures =
     a.unsignedBefore?.[0] === b.unsignedBefore?.[0] && a.unsignedBefore?.[1] === b.unsignedBefore?.[1];
-  return a.dialect === b.dialect && a.room === b.room && a.files === b.files && a.cuts === b.cuts && sameSignatures;
+  const sameHistory = a.cuts === b.cuts && a.handedOverAt === b.handedOverAt;
+  return a.dialect === b.dialect && a.room === b.room && a.files === b.files && sameHistory && sameSignatures;
 }

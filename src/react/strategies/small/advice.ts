@@ -4,6 +4,7 @@ import { parseWhole } from "../../../replies/loose-json.ts";
 import type { CallState } from "../../../tools/pipeline/calls.ts";
 import { shapeOf } from "../../../tools/tool.ts";
 import type { ReactSession } from "../../session.ts";
+import { ownTurns } from "../../state.ts";
 import { Evidence, leavesOf, mentions } from "../evidence.ts";
 import type { Advice } from "../strategy.ts";
 import { type Argument, argumentsOf } from "./arguments.ts";
@@ -22,7 +23,7 @@ export function foundNothing({ observation }: CallState): boolean {
 }
 
 export async function adviceOnRound(session: ReactSession): Promise<Advice | "halted" | undefined> {
-  const calls = session.state.turns.at(-1)?.calls ?? [];
+  const calls = ownTurns(session.state).at(-1)?.calls ?? [];
   const [call] = calls;
   if (!call) return undefined;
   const onWeekday = call.effect === "read" && call.observation?.error === "other_date" && movedToWeekday(session, call);

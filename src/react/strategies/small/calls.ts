@@ -7,7 +7,7 @@ import type { CallState, Observation } from "../../../tools/pipeline/calls.ts";
 import { failure } from "../../../tools/pipeline/session.ts";
 import { shapeOf } from "../../../tools/tool.ts";
 import type { ReactSession } from "../../session.ts";
-import type { Turn } from "../../state.ts";
+import { ownTurns, type Turn } from "../../state.ts";
 import { notGiven } from "../answer-ids.ts";
 import { Evidence, mentions } from "../evidence.ts";
 import type { Finding } from "../strategy.ts";
@@ -98,7 +98,7 @@ function unknownIds({ state, toolbox, evidence, call, args }: CheckedCall): Obse
     !isChoice &&
     /^\p{L}\S*$/u.test(String(value)) &&
     toolbox.tools().some((tool) => tool.effect === "read" && takes(tool, key));
-  const isFirstTry = !state.turns.some(({ calls }) => calls.some((each) => each !== call && isSame(each, call)));
+  const isFirstTry = !ownTurns(state).some(({ calls }) => calls.some((each) => each !== call && isSame(each, call)));
   const isDoubted = (each: Argument): boolean =>
     call.effect === "write" ? each.isId || (isFirstTry && (each.value === "" || isKey(each))) : each.isId && isFirstTry;
   const ids = args.filter((each) => isDoubted(each) && isUnknown(each)).map(({ value }) => value);
@@ -126,7 +126,9 @@ function mistakenId({ state, toolbox, evidence, call, args }: CheckedCall): Obse
 }
 
 function extraArguments({ state, evidence, call, args }: CheckedCall): Observation | undefined {
-  const isSecondTry = state.turns.at(-2)?.calls.some(({ observation }) => observation?.error === "extra_arguments");
+  const isSecondTry = ownTurns(state)
+    .at(-2)
+    ?.calls.some(({ observation }) => observation?.error === "extra_arguments");
   const names = new Set(inventedOptions(args, evidence).map(({ name }) => name));
   if (call.effect === "read" || isSecondTry || names.size === 0) return undefined;
   const rest: JsonObject = Object.fromEntries(Object.entries(call.args).filter(([name]) => !names.has(name)));

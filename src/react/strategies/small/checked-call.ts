@@ -2,7 +2,7 @@ import { listed } from "../../../core/text.ts";
 import type { Tool } from "../../../core/tool.ts";
 import { type CallState, keyOf } from "../../../tools/pipeline/calls.ts";
 import type { Toolbox } from "../../../tools/toolbox.ts";
-import type { State } from "../../state.ts";
+import { ownTurns, type State } from "../../state.ts";
 import type { Evidence } from "../evidence.ts";
 import type { Argument } from "./arguments.ts";
 
@@ -21,8 +21,9 @@ export function isSame(a: CallState, b: CallState): boolean {
 }
 
 /** Whether the model insists on a call that was refused with this code in the round before. */
-export function wasRefused({ turns }: State, call: CallState, code: string): boolean {
-  return turns.at(-2)?.calls.some((earlier) => earlier.observation?.error === code && isSame(earlier, call)) ?? false;
+export function wasRefused(state: State, call: CallState, code: string): boolean {
+  const before = ownTurns(state).at(-2)?.calls ?? [];
+  return before.some((earlier) => earlier.observation?.error === code && isSame(earlier, call));
 }
 
 /** Naming the reads that it has not tried gets a small model off the tool that it is stuck on. */

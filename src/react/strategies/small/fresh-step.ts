@@ -6,7 +6,7 @@ import { memo } from "../../../platform/memo.ts";
 import { type CallState, keyOf, textOfObservation } from "../../../tools/pipeline/calls.ts";
 import type { Block } from "../../context/history.ts";
 import type { ReactSession } from "../../session.ts";
-import type { State } from "../../state.ts";
+import { ownTurns, type State } from "../../state.ts";
 import { sideRequestToAny } from "../../turn/side-request.ts";
 import { guidedSteps } from "../guided/index.ts";
 import type { Advice } from "../strategy.ts";
@@ -20,8 +20,8 @@ const VETOES = ["blocked", "not_requested", "condition_not_met", "no_such_record
 const resultsSeen = memo((_: ReactSession): { last?: CallState } => ({}));
 
 /** Whether the last round only repeated earlier calls, or was the second in a row in which all failed. */
-export function isStuck({ turns }: State): boolean {
-  const [last = [], before = []] = turns
+export function isStuck(state: State): boolean {
+  const [last = [], before = []] = ownTurns(state)
     .filter(({ calls }) => calls.length > 0)
     .slice(-2)
     .reverse()

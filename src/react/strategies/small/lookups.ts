@@ -4,7 +4,7 @@ import type { ToolSpec } from "../../../core/model.ts";
 import { listOf } from "../../../replies/keywords.ts";
 import { type CallState, textOfObservation } from "../../../tools/pipeline/calls.ts";
 import type { Toolbox } from "../../../tools/toolbox.ts";
-import type { State } from "../../state.ts";
+import { ownTurns, type State } from "../../state.ts";
 import { isNamedAsId, leavesOf, looksLikeId, wordsOf } from "../evidence.ts";
 
 /** The turns in which guesses are answered with a lookup. */
@@ -18,7 +18,8 @@ export interface Lookup {
 }
 
 /** A model that began with a guess tends to give up when that fails. It has to look first, with a read that it has not tried. */
-export function afterGuesses({ turns }: State, toolbox: Toolbox): Lookup[] {
+export function afterGuesses(state: State, toolbox: Toolbox): Lookup[] {
+  const turns = ownTurns(state);
   const calls = turns.flatMap((turn) => turn.calls);
   const isGuess = ({ observation, attempts }: CallState): boolean =>
     observation?.error === "unknown_id" || (attempts > 0 && observation?.error !== undefined);

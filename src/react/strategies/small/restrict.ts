@@ -4,7 +4,7 @@ import { fieldsOf } from "../../../core/schema.ts";
 import { listed } from "../../../core/text.ts";
 import type { CallState } from "../../../tools/pipeline/calls.ts";
 import type { Toolbox } from "../../../tools/toolbox.ts";
-import type { State } from "../../state.ts";
+import { ownTurns, type State } from "../../state.ts";
 import { isNamedAsId, leavesOf, looksLikeId } from "../evidence.ts";
 import type { Restriction } from "../turn-format.ts";
 import { foundNothing } from "./advice.ts";
@@ -14,7 +14,8 @@ import { afterGuesses, afterOneLookup, type Lookup } from "./lookups.ts";
 const STUCK_AFTER = 2;
 
 export function restrict(state: State, toolbox: Toolbox, isTyped: boolean): Restriction {
-  const { retry, turns } = state;
+  const { retry } = state;
+  const turns = ownTurns(state);
   if (retry)
     return only(
       retry.choices.map((args) => ({ name: retry.tool, parameters: exactly(args) })),
@@ -54,10 +55,13 @@ function exactly(args: JsonObject): JsonSchema {
 }
 
 /** A small model also gives up before it has tried, and when it means that there is nothing left to do. It is asked once. */
-function doubtAboutGivingUp({ turns }: State): string | undefined {
-  if (turns.length === 0)
+function doubtAboutGivingUp(state: State): string | undefined {
+  const turns = ownTurns(state);
+  if (turns.length === 0 && state.calls.started.length === 0)
     return "You have not tried a tool yet. If one can get what is missing, use it. Give up only if none can.";
-  const calls = turns.flatMap((turn) => turn.calls).filter(({ observation }) => observation?.error !== "repeated");
+  const calls = state.turns
+    .flatMap((turn) => turn.calls)
+    .filter(({ observation }) => observation?.error !== "repeated");
   if (turns.some(({ verdict }) => verdict)) return undefined;
   if (calls.at(-1)?.observation?.error === "condition_not_met")
     return "To leave it was what the request asked. If the answer can say so, finish with that. Give up only if it cannot.";
