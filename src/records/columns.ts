@@ -39,7 +39,14 @@ const NOTES = Object.entries<(row: OutputRow) => Cell>({
   earlier_output: (row) => row.earlier?.output,
 });
 
-export function resultColumns(inputColumns: readonly string[] = [], outputFields: readonly string[] = []): Columns {
+export interface TableOptions {
+  inputColumns?: readonly string[];
+  outputFields?: readonly string[];
+  /** Whether the last column holds each row's run id. */
+  runIds?: boolean;
+}
+
+export function resultColumns({ inputColumns = [], outputFields = [], runIds }: TableOptions = {}): Columns {
   const spreads = outputFields.length > 0;
   const inputs = new Set<Key>(inputColumns);
   const outputs = new Set<Key>(spreads ? outputFields : [WHOLE]);
@@ -76,6 +83,7 @@ export function resultColumns(inputColumns: readonly string[] = [], outputFields
         claim("status", "run"),
         claim("error", "run"),
         ...Array.from(notes.keys(), (name) => claim(name, "run")),
+        ...(runIds ? [claim("run_id", "treadle")] : []),
       ];
     },
     ids: () => [
@@ -84,6 +92,7 @@ export function resultColumns(inputColumns: readonly string[] = [], outputFields
       "status",
       "error",
       ...notes.keys(),
+      ...(runIds ? ["run_id"] : []),
     ],
     cellsOf: (row) => [
       ...Array.from(inputs, (key) => fieldOf(row.input, key)),
@@ -91,6 +100,7 @@ export function resultColumns(inputColumns: readonly string[] = [], outputFields
       row.status,
       row.reason && `${row.reason.code}: ${row.reason.message}`,
       ...Array.from(notes.values(), (cellOf) => cellOf(row)),
+      ...(runIds ? [row.id] : []),
     ],
   };
 }

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { extname } from "node:path";
 import { asText } from "../core/json.ts";
-import { type Cell, type Columns, type OutputRow, resultColumns } from "./columns.ts";
+import { type Cell, type Columns, type OutputRow, resultColumns, type TableOptions } from "./columns.ts";
 import { checkDestination, fileSink, type Sink, standardOutput } from "./destination.ts";
 import { badInput } from "./record.ts";
 import { openSpool } from "./spool.ts";
@@ -13,9 +13,7 @@ export interface Output {
   close(): Promise<void>;
 }
 
-interface OutputOptions {
-  inputColumns?: readonly string[];
-  outputFields?: readonly string[];
+interface OutputOptions extends TableOptions {
   /** Whether the input tells text from numbers, as JSON and workbooks do and CSV does not. */
   typedInput?: boolean;
   /** Files that must never be overwritten. */
@@ -33,8 +31,8 @@ export async function openOutput(path: string | undefined, options: OutputOption
   return { write: output.write, close: () => (closed ??= output.close()) };
 }
 
-function fileOutput(path: string, { inputColumns, outputFields, typedInput }: OutputOptions): Output | Promise<Output> {
-  const columns = resultColumns(inputColumns, outputFields);
+function fileOutput(path: string, options: OutputOptions): Output | Promise<Output> {
+  const columns = resultColumns(options);
   switch (extname(path).toLowerCase()) {
     case ".json":
       return jsonArray(fileSink(path));
@@ -43,7 +41,7 @@ function fileOutput(path: string, { inputColumns, outputFields, typedInput }: Ou
     case ".tsv":
       return delimited(path, "\t", columns);
     case ".xlsx":
-      return workbook(path, columns, typedInput);
+      return workbook(path, columns, options.typedInput);
     case ".xls":
     case ".ods":
       throw badInput(`${path}: that kind of spreadsheet cannot be written. End the name in .xlsx or .csv.`);

@@ -154,6 +154,16 @@ describe("treadle run", () => {
     expect(stderr).not.toMatch(/^\s+at /m);
   });
 
+  test("--run-ids ends a table with the id by which a row's run is shown, beside a column of that name", async () => {
+    const { cwd, run } = await project({ "in.csv": "run_id,text\nmine,hello\n" });
+    await run(["in.csv", "--job", "j", "--id", "run_id", "--out", "out.csv", "--run-ids"]);
+    expect(readFileSync(`${cwd}/out.csv`, "utf8").trim().split(/\r?\n/)).toEqual([
+      "run_id,text,said,status,error,treadle_run_id",
+      "mine,hello,saved hello,completed,,j/mine",
+    ]);
+    expect((await cli(["show", "j/mine"], { cwd })).stdout).toContain("saved hello");
+  });
+
   test("keeps the earlier output when a pass stops early", async () => {
     const refusal = { error: { status: 401, body: "Invalid API key" } };
     const { cwd, run } = await project(

@@ -55,6 +55,7 @@ export function registerRun(program: Command): void {
       "--out <file>",
       "write the results here, as .jsonl, .json, .csv, .tsv or .xlsx, or to redis://HOST:PORT/STREAM (default: JSON Lines on standard output)",
     )
+    .option("--run-ids", "end a table of results with a column of run ids, for `treadle show` and the inspector")
     .option("--file <paths...>", "with --input: images or PDFs that the model gets with it")
     .option("--memory-key <key>", "with --input: shares one memory among the runs that have this key")
     .option("--job <name>", "the job to go on with (default: named by the agent and the file)")

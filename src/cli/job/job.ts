@@ -36,6 +36,7 @@ export interface RunFlags
   /** The size of the sample. */
   estimate?: number;
   steps?: boolean;
+  runIds?: boolean;
   context?: Context;
   jobBudget?: Budget;
 }

@@ -22,7 +22,7 @@ export const NOT_KEPT = "A store in memory keeps nothing to go on from. To be ab
 
 export function outputFor(
   definition: Definition,
-  flags: StoreFlags & { out?: string },
+  flags: StoreFlags & { out?: string; runIds?: boolean },
   inputs: readonly string[],
   file?: Pick<RecordFile, "columns" | "format">,
 ): ReturnType<typeof openOutput> {
@@ -36,6 +36,7 @@ export function outputFor(
     inputColumns: file?.columns,
     typedInput: file !== undefined && file.format !== "csv" && file.format !== "lines",
     outputFields: fieldsOf(jsonOf(definition.output)),
+    runIds: flags.runIds,
     protect,
   });
 }

@@ -114,8 +114,8 @@ export async function* csvOf(host: Host, scope: string, job: string): AsyncGener
     if (isObject(row.output)) for (const field of Object.keys(row.output)) outputFields.add(field);
     else if (row.output !== undefined && !hasText) hasText = examples.push(row) > 0;
   }
-  const columns = resultColumns([], [...outputFields]);
+  const columns = resultColumns({ outputFields: [...outputFields], runIds: true });
   for (const row of examples) columns.include(row);
-  yield `\ufeff${delimitedLine([...columns.names(), "run_id"], ",")}`;
-  for await (const row of rowsOf(host, scope, job)) yield delimitedLine([...columns.cellsOf(row), row.id], ",");
+  yield `\ufeff${delimitedLine(columns.names(), ",")}`;
+  for await (const row of rowsOf(host, scope, job)) yield delimitedLine(columns.cellsOf(row), ",");
 }
