@@ -33,8 +33,11 @@ export interface ToolContext<Secret extends string = string> extends RunContext 
   /** Only those that the tool declares. */
   secrets: Readonly<Record<Secret, string>>;
   memory: Memory;
-  /** Tells whoever watches the run how far the call has come, as a `TOOL_PROGRESS` event. It is not stored. */
-  progress(data: unknown): void;
+  /**
+   * Tells whoever watches the run how far the call has come, as a `TOOL_PROGRESS` event. It is not stored.
+   * A run always gives it. It is optional so that a context which a test makes by hand can leave it out.
+   */
+  progress?(data: unknown): void;
   /** Notes that the model has now seen this target, for tools with `requiresInspection`. */
   markInspected(target: Target): void;
 }

@@ -113,7 +113,7 @@ function descriptionOf(name: string, { description = "" }: AiSdkTool): string {
 async function lastOf(returned: unknown, ctx: ToolContext): Promise<unknown> {
   if (!isObject(returned) || !(Symbol.asyncIterator in returned)) return returned;
   let last: unknown;
-  for await (last of returned as AsyncIterable<unknown>) ctx.progress(last);
+  for await (last of returned as AsyncIterable<unknown>) ctx.progress?.(last);
   return last;
 }
 

@@ -21,7 +21,7 @@ export interface ToolOptions<Input extends Schema, Returns, Secret extends strin
   secrets?: readonly Secret[];
   // A property, since a method's parameters are compared loosely and could claim arguments that `input` lacks.
   /** Does the work. What it returns, or the message of what it throws, is what the model is told. */
-  run: (args: Infer<Input, Declared>, ctx: ToolContext<Secret>) => Awaitable<Returns>;
+  run: (args: Infer<Input, Declared>, ctx: Required<ToolContext<Secret>>) => Awaitable<Returns>;
 }
 
 /** The options of a tool that has no `run`: a client or a person makes the call, and answers with its result. */
@@ -59,6 +59,11 @@ const rules: Rules<ToolOptions<Schema, unknown, string>> = {
 
 const NO_ARGUMENTS: JsonSchema = { type: "object", properties: {} };
 
+/** Defines a tool whose calls are made elsewhere. Each parks the run on a request of the kind `input`. */
+export function tool<const Input extends Schema = JsonSchema>(
+  options: ExternalToolOptions<Input>,
+): Tool<Infer<Input, JsonObject>, ToolReturn, never>;
+// This overload stays last, since `Parameters<typeof tool>` and `ReturnType<typeof tool>` read only the last.
 /** Defines a tool. Its arguments are validated before `run` is called, and typed by `input`. */
 export function tool<
   const Input extends Schema = JsonSchema,
@@ -66,10 +71,6 @@ export function tool<
   const Secret extends string = never,
   Declared = JsonObject,
 >(options: ToolOptions<Input, Returns, Secret, Declared>): Tool<Infer<Input, JsonObject>, Returns, Secret>;
-/** Defines a tool whose calls are made elsewhere. Each parks the run on a request of the kind `input`. */
-export function tool<const Input extends Schema = JsonSchema>(
-  options: ExternalToolOptions<Input>,
-): Tool<Infer<Input, JsonObject>, ToolReturn, never>;
 export function tool(given: object): Tool {
   const options = (isObject(given) && "external" in given ? withExternalRun(given) : given) as ToolOptions<
     Schema,

@@ -1,4 +1,4 @@
-import { actionAgent, type JsonObject, nodeType, type Tool, tool } from "treadle";
+import { actionAgent, type JsonObject, nodeType, type RunContext, type Tool, type ToolContext, tool } from "treadle";
 import { z } from "zod";
 import { outputOf, typeOf } from "./support.ts";
 
@@ -25,3 +25,12 @@ nodeType({ ...ports, run: () => ({ euro: 1 }) }); // error: { euros: number; }
 
 const tally = actionAgent({ output: z.object({ at: z.string().transform((text) => new Date(text)) }) });
 typeOf(outputOf(tally)).is<{ at: string }[]>();
+
+// Programs written for version 0.1.0 take types from `tool`, and make a context to test a tool with.
+const settings: Parameters<typeof tool>[0] = { name, run: () => "Done." };
+export const toolList: ReturnType<typeof tool>[] = [tool(settings), tool({ name, secrets: ["KEY"], run: () => 1 })];
+declare const released: RunContext &
+  Pick<ToolContext, "callId" | "idempotencyKey" | "signal" | "secrets" | "memory" | "markInspected">;
+tool({ name, input, run: (args) => args.order }).run({ order: "7" }, released);
+tool({ name, run: (_, ctx) => ctx.progress("half") });
+typeOf(tool({ name, input: { id: "string" }, external: true }).name).is<string>();
