@@ -8,7 +8,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Notice } from "../core/model.ts";
 import { invalidOption } from "../core/options.ts";
 import { loadOptional } from "../platform/optional.ts";
-import { within } from "../platform/timers.ts";
+import { DAY_MS, within } from "../platform/timers.ts";
 import { type Lane, serviceName } from "./lanes.ts";
 import type { Slices } from "./slices.ts";
 
@@ -17,7 +17,7 @@ type Sdk = typeof import("@restatedev/restate-sdk");
 /** Then the lane goes on in a new invocation, which keeps journals short and lets the balancer choose again. */
 const STEPS_PER_INVOCATION = 50;
 /** A later deadline is left to the sweep. */
-const LONGEST_DELAY_MS = 365 * 86_400_000;
+const LONGEST_DELAY_MS = 365 * DAY_MS;
 const RETENTION_MS = 600_000;
 /** How long the last answers are given to go out. */
 const LAST_ANSWERS_MS = 5000;

@@ -1,7 +1,9 @@
 // Judges answers against labels, and says how far a mean of scores can be trusted.
+
 import { canonical, isObject, type Json, type JsonSchema, toJson } from "../core/json.ts";
 import { invalidOption } from "../core/options.ts";
 import { fieldsOf } from "../core/schema.ts";
+import { studentT, Z } from "../core/statistics.ts";
 import { listed } from "../core/text.ts";
 import { allows, coerce } from "../replies/coerce.ts";
 import { shapesAt, shapesOf } from "../replies/shapes.ts";
@@ -11,10 +13,6 @@ export interface Estimate {
   score: number;
   interval: [low: number, high: number];
 }
-
-const Z = 1.96;
-/** Student's t at 95%, for 1 to 10 degrees of freedom. */
-const T = [12.71, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23];
 
 /** Wilson's interval for scores that are all 0 or 1, and Student's for any others. */
 export function estimateOf(scores: readonly number[]): Estimate {
@@ -40,7 +38,7 @@ function studentOf(values: readonly number[]): Estimate {
   const degreesOfFreedom = values.length - 1;
   if (degreesOfFreedom === 0) return { score, interval: [-Infinity, Infinity] };
   const variance = values.reduce((sum, value) => sum + (value - score) ** 2, 0) / degreesOfFreedom;
-  const half = (T[degreesOfFreedom - 1] ?? Z + 2.6 / degreesOfFreedom) * Math.sqrt(variance / values.length);
+  const half = studentT(degreesOfFreedom) * Math.sqrt(variance / values.length);
   return { score, interval: [score - half, score + half] };
 }
 

@@ -1,6 +1,8 @@
 // Estimates a total over many records from a few of them. A record's size says much about its cost, so the sample is
 // spread over all sizes, takes large records more often, and is fitted to the sizes of the rest.
 
+import { studentT } from "../core/statistics.ts";
+
 export interface Sample {
   /** `weight` is the number of records that one stands for. At 1 it stands for itself alone. */
   picks: { index: number; size: number; weight: number }[];
@@ -14,8 +16,6 @@ export interface Range {
   high: number;
 }
 
-/** Student's t at 95%, for 1 to 5 degrees of freedom. */
-const T = [12.71, 4.3, 3.18, 2.78, 2.57];
 /** The rule of three: a kind of record that a sample of n has not met may still make up 3/n of all. */
 const UNSEEN = 3;
 
@@ -80,7 +80,7 @@ export function totalOf({ picks, records, totalSize }: Sample, measured: readonl
   );
   const error = Math.sqrt((sum(squares) * drawn.length) / freedom) / rest;
   // Costs have a floor and a long tail, so the range is one of ratios, and allows for unseen records that cost double.
-  const ratio = Math.exp((T[freedom - 1] ?? 1.96 + 2.9 / freedom) * error);
+  const ratio = Math.exp(studentT(freedom) * error);
   const unseen = (rest * UNSEEN * (1 - drawn.length / others)) / drawn.length;
   return { value: known + rest, low: known + Math.max(least, rest / ratio), high: known + rest * ratio + unseen };
 }

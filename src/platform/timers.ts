@@ -1,3 +1,5 @@
+export const DAY_MS = 86_400_000;
+
 /** Node runs a timer that is set for longer than this at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 

@@ -1,16 +1,16 @@
 // Version 0.1.0 made other inputs of some cells, and a record is known by its input. Its jobs must still find their runs.
+
 import type { Definition } from "../../agents/definition.ts";
 import { canonical, isObject, type Json, type JsonObject, type JsonSchema, toJson } from "../../core/json.ts";
 import { jsonOf } from "../../core/schema.ts";
 import { idOfContent, idOfRecord } from "../../jobs/identity.ts";
 import { Unreadable } from "../../jobs/run-all.ts";
+import { DAY_MS } from "../../platform/timers.ts";
 import type { FieldType } from "../../records/cells/field-types.ts";
 import { coerce } from "../../replies/coerce.ts";
 import type { Host } from "../../runtime/host.ts";
 import { inputTypes } from "./inputs.ts";
 import type { InputRecord } from "./records.ts";
-
-const DAY_MS = 86_400_000;
 
 interface JobPlace {
   scope: string;

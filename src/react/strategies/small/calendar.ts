@@ -1,7 +1,7 @@
 // The dates that a small model's calls are checked against, since it cannot work them out or compare them.
+import { DAY_MS } from "../../../platform/timers.ts";
 import { type Leaf, mentions } from "../evidence.ts";
 
-const DAY_MS = 86_400_000;
 const LETTERS = [..."abcdefghijklmnopqrstuvwxyz"];
 
 /** The day of an ISO date, which may have a time after it. */
