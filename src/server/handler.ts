@@ -83,8 +83,7 @@ async function answer(
   const caller = route.open ? new Caller({}) : await identify(service.options, request);
   if (!(caller instanceof Caller)) return caller;
   const query = route.query && readQuery(url, route.query);
-  const maxBytes = route.maxBytes?.(service.limits) ?? service.limits.maxBodyBytes;
-  const body = route.body && (await readBody(request, route.body, maxBytes));
+  const body = route.body && (await readBody(request, route.body, service.limits, route));
   const call = { request, service, caller, params: readParams(params), query, body };
   const answered = await service.host.use(async () => route.handle(call));
   return answered instanceof Response ? answered : Response.json(answered);

@@ -3,6 +3,7 @@
 import type { z } from "zod";
 import { clip } from "../core/text.ts";
 import { exactNumber, quoteLongIntegers } from "../replies/numbers.ts";
+import type { Limits } from "./options.ts";
 import { refusal } from "./refusals.ts";
 
 const MAX_DEPTH = 100;
@@ -19,9 +20,19 @@ export function readQuery(url: URL, schema: z.ZodType): unknown {
   return checked("query", schema, Object.fromEntries(url.searchParams));
 }
 
-/** No body counts as an empty object. */
-export async function readBody<T>(request: Request, schema: z.ZodType<T>, maxBytes: number): Promise<T> {
-  const bytes = await bytesOf(request, maxBytes);
+/** No body counts as an empty object. Files travel in it as base64, and have room of their own. */
+export async function readBody<T>(
+  request: Request,
+  schema: z.ZodType<T>,
+  { maxBodyBytes, maxUploadBytes }: Limits,
+  { takesFiles = false } = {},
+): Promise<T> {
+  const roomForFiles = takesFiles ? Math.ceil(maxUploadBytes / 3) * 4 : 0;
+  const maxBytes = maxBodyBytes + roomForFiles;
+  const refused = roomForFiles
+    ? `The message is too large. Its files may hold at most ${maxUploadBytes} bytes together, and the whole request ${maxBytes}.`
+    : `The body may hold at most ${maxBytes} bytes.`;
+  const bytes = await bytesOf(request, maxBytes, refused);
   const type = request.headers.get("content-type");
   // A page can send any other type without asking first.
   if (bytes.length > 0 && !/^application\/json\s*(;|$)/i.test(type ?? ""))
@@ -29,8 +40,8 @@ export async function readBody<T>(request: Request, schema: z.ZodType<T>, maxByt
   return checked("body", schema, bytes.length === 0 ? {} : parsed(bytes));
 }
 
-async function bytesOf(request: Request, maxBytes: number): Promise<Buffer> {
-  const tooLarge = (): Error => refusal("body_too_large", `The body may hold at most ${maxBytes} bytes.`);
+async function bytesOf(request: Request, maxBytes: number, refused: string): Promise<Buffer> {
+  const tooLarge = (): Error => refusal("body_too_large", refused);
   if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
   const chunks: Uint8Array[] = [];
   let size = 0;

@@ -1,7 +1,6 @@
 import type { z } from "zod";
 import type { Awaitable } from "../core/tool.ts";
 import type { Caller } from "./caller.ts";
-import type { Limits } from "./options.ts";
 import type { Service } from "./service.ts";
 
 /** The names in a path's braces. `{name*}` takes the rest of the path. */
@@ -37,8 +36,8 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   open?: true;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
-  /** In place of `maxBodyBytes`. */
-  maxBytes?(limits: Limits): number;
+  /** Its body has room for `maxUploadBytes` of files, besides `maxBodyBytes`. */
+  takesFiles?: true;
   /** Request headers that it reads, with what each means. */
   headers?: Readonly<Record<string, string>>;
   /** By status. A text alone describes an error. */

@@ -46,6 +46,17 @@ it("lists a user's chats, the last used first, each on one page", async () => {
   expect((await bob.ask(API)).body).toEqual({ chats: [] });
 });
 
+it("takes a chat's title from the last edit of its first message", async () => {
+  const { ann } = await tenants();
+  const edit = (id: string, words: string) => ann.post({ ...said(id, [text(words)]), messageId: id });
+  await ann.post(said("m", [text("My PIN is 1234")]));
+  await edit("m", "My PIN is");
+  await edit("m", "I lost my PIN");
+  await ann.post(said("m:2", [text("Hello?")]));
+  await edit("m:2", "Anyone?");
+  expect((await ann.ask(API)).body.chats).toMatchObject([{ title: "I lost my PIN" }]);
+});
+
 it("keeps a tenant from another's chat, files, stream and requests", async () => {
   const { app, ann, bob } = await tenants();
   await ann.post(said("m", [bytes(3), text("refund it")]));
@@ -86,6 +97,7 @@ it("names the cause of bad input, and stores nothing", async () => {
     [said("m", [file("data:;base64,AQID", "a\nb")]), 400, /media type/],
     [said("m", [{ type: "file" }]), 400, /url/],
     [said("m", [bytes(1500), bytes(1501)]), 413, /3000 bytes together/],
+    [said("m", [bytes(6000)]), 413, /files may hold at most 3000 bytes together/],
     [said("m", [text("x".repeat(3001))]), 413, /without its files/],
     [answered("c:m", { type: "tool-x", state: "output-available", toolCallId: "x" }), 400, /must be the user's/],
   ];

@@ -10,7 +10,7 @@ import { errorResponse } from "../refusals.ts";
 import { Service } from "../service.ts";
 import { type Chat, chatOf } from "./chat.ts";
 import { type ChatInfo, type ChatMessage, chatPage, listChats, loadChat, type StoredChat } from "./history.ts";
-import { maxChatBytes, sentBody } from "./sent.ts";
+import { sentBody } from "./sent.ts";
 import { resume, send, stop } from "./turns.ts";
 
 /** The options of `agentChat`. */
@@ -54,7 +54,7 @@ export function agentChat(app: Runtime, agent: Agent, options: AgentChatOptions 
     send: (request, access) =>
       respond(request, async () => {
         if (request.bodyUsed) throw invalidOption("The body has been read already. Read it from request.clone().");
-        const body = await readBody(request, sentBody, maxChatBytes(limits));
+        const body = await readBody(request, sentBody, limits, { takesFiles: true });
         return send(open(body.id, access), request, body);
       }),
     resume: (request, id, access) => respond(request, async () => resume(open(id, access), request)),

@@ -39,7 +39,7 @@ export async function runOf({ service, scope, thread }: Chat, id: string): Promi
 }
 
 /** The first release kept a message's id only in its run's. A run that no chat started has none, and is given one. */
-export function userMessageId(thread: string, { row, started }: Log): string {
+export function userMessageId(thread: string, { row, started }: Pick<Log, "row" | "started">): string {
   const rest = row.id.startsWith(`${thread}:`) && row.id.slice(thread.length + 1);
   return started.chatMessage?.id ?? (rest || `input-${row.no}`);
 }

@@ -8,6 +8,7 @@ import type { FilePart } from "../../core/messages.ts";
 import type { Status } from "../../core/result.ts";
 import { eachRun, type RunRow, threadOf } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
+import type { Engine } from "../../engine/engine.ts";
 import { EventFeed } from "../../engine/event-feed.ts";
 import type { Log } from "../../engine/log.ts";
 import type { State } from "../../react/state.ts";
@@ -73,11 +74,27 @@ export async function listChats(
     if (after && (await host.storage.list({ ...inChat, after: row.no })).length > 0) continue;
     if (chats.length === limit) return { chats, next };
     const [first = row] = await host.storage.list(inChat);
-    const title = clip(wordsOf((await host.engine.readHeader(first)).started).trim(), TITLE_LENGTH);
+    const title = clip(wordsOf(await firstMessage(host.engine, id, first)).trim(), TITLE_LENGTH);
     chats.push({ id, title, status: row.status, createdAt: first.createdAt, updatedAt: row.updatedAt });
     next = String(row.no);
   }
   return { chats };
+}
+
+/** The chat's first message as it was last edited. An edit's run has that message in its id, so no other log is read. */
+async function firstMessage(engine: Engine, thread: string, first: RunRow): Promise<Started> {
+  const { started } = await engine.readHeader(first);
+  const prefix = `${thread}:${userMessageId(thread, { row: first, started })}:`;
+  for await (const row of eachRun(engine.storage, {
+    scope: first.scope,
+    key: first.key as string,
+    newestFirst: true,
+  })) {
+    if (!row.id.startsWith(prefix)) continue;
+    const edit = await engine.readHeader(row);
+    if (edit.started.replaces === first.no) return edit.started;
+  }
+  return started;
 }
 
 type UrlOf = (file: FilePart, runId: string, index: number) => string;

@@ -6,7 +6,6 @@ import type { Json } from "../../core/json.ts";
 import type { FilePart } from "../../core/messages.ts";
 import { clip } from "../../core/text.ts";
 import { MAX_FILE_BYTES } from "../../prompts/input-file.ts";
-import type { Limits } from "../options.ts";
 import { checked } from "../reading.ts";
 import { refusal } from "../refusals.ts";
 import { name } from "../schemas.ts";
@@ -37,11 +36,6 @@ export const sentBody = z.looseObject({
   messageId: z.string().nullish().describe("If it is the last message's id, that message is an edit."),
 });
 export type SentBody = z.infer<typeof sentBody>;
-
-/** Files travel in the body, as base64. */
-export function maxChatBytes({ maxBodyBytes, maxUploadBytes }: Limits): number {
-  return maxBodyBytes + Math.ceil(maxUploadBytes / 3) * 4;
-}
 
 /** The room that a body has for files is not room for anything else. */
 export function checkSize({ service }: Chat, what: string, value: unknown): void {

@@ -1,7 +1,6 @@
 import { runAgentInput } from "../ag-ui/input.ts";
 import { runAgent } from "../ag-ui/run.ts";
 import { chatOf } from "../chat/chat.ts";
-import { maxChatBytes } from "../chat/sent.ts";
 import { route } from "../route.ts";
 import { scopeQuery } from "../schemas.ts";
 
@@ -12,7 +11,7 @@ const run = route({
   summary: "Run an agent for an AG-UI client, with its requests as interrupts",
   query: scopeQuery,
   body: runAgentInput,
-  maxBytes: maxChatBytes,
+  takesFiles: true,
   answers: {
     200: { description: "AG-UI events.", type: "text/event-stream" },
     403: "It would decide or withdraw a request that names a role which the caller lacks.",

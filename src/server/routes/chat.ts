@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type Chat, chatOf } from "../chat/chat.ts";
 import { fileResponse, fileUrl, storedFile } from "../chat/files.ts";
 import { chatPage, listChats, loadChat } from "../chat/history.ts";
-import { maxChatBytes, sentBody, uiMessage } from "../chat/sent.ts";
+import { sentBody, uiMessage } from "../chat/sent.ts";
 import { resume, send, stop } from "../chat/turns.ts";
 import { refusal } from "../refusals.ts";
 import { type Answer, type RouteRequest, route } from "../route.ts";
@@ -27,7 +27,7 @@ const post = route({
   summary: "Take a chat's last message, or its answers to approvals, questions and calls",
   query: scopeQuery,
   body: sentBody,
-  maxBytes: maxChatBytes,
+  takesFiles: true,
   answers: {
     200: uiStream,
     403: "It would decide or withdraw a request that names a role which the caller lacks.",
