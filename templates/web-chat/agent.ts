@@ -17,7 +17,7 @@ const refund = tool({
   run: ({ order }, { scope, idempotencyKey }) => payBack(orderOf(scope, order), idempotencyKey),
 });
 
-// The page answers this one: see onToolCall in app/chat/[id]/conversation.tsx.
+// The page answers this one: see app/chat/[id]/client.ts.
 const timeZone = tool({
   name: "time_zone",
   description: "Get the customer's time zone from their browser, to give times of delivery in it.",

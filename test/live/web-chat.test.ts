@@ -61,13 +61,17 @@ async function expectMessages(page: Page, texts: string[]): Promise<void> {
 
 test("the template builds without running anything, and a customer and staff use it across a restart", async () => {
   const restOfAnswer = gate<string>();
+  const afterRestart = gate<string>();
   const model = await chatServer(({ messages }): ChatReply => {
     const { role, content } = messages.at(-1);
     const text = typeof content === "string" ? content : JSON.stringify(content);
     const order = /Refund (\w-\d)/.exec(text)?.[1];
+    if (text.includes("Refunded 49")) return { text: `Result: ${text}`, calls: [{ name: "time_zone" }] };
     if (role === "tool") return { text: `Result: ${text}` };
     if (order) return { calls: [{ name: "refund", args: { order, reason: "Broken." } }] };
     if (text.includes(PIXEL)) return { text: "I see a lamp,", more: restOfAnswer.opened };
+    if (text === "Fail.") return { error: { status: 400, body: { error: { message: "Out of order." } } } };
+    if (text === "Go on.") return { text: "One,", more: afterRestart.opened };
     if (text.includes("When")) return { calls: [{ name: "time_zone" }] };
     return { text: text === "Hi." ? "Hello." : `You said: ${text}` };
   });
@@ -136,9 +140,28 @@ test("the template builds without running anything, and a customer and staff use
   const decision = `${url}/agents/api/reviews/${reviews[0].id}/decision`;
   expect((await ada.request.post(decision, { data: { decision: "approve" } })).status()).toBe(403);
 
+  const tab = await open(browser, url);
+  await button(tab, "Sign in as Ben (customer)").click();
+  await say(tab, "Go on.");
+  await sees(tab, "One,");
+
   first.child.kill("SIGKILL");
   await first.done;
+  await say(ada, "Still there?");
+  await sees(ada, "The connection was lost.");
+  await sees(tab, "The connection was lost.");
   await start();
+
+  await sees(ada, "Your message was not sent.");
+  expect(await ada.getByLabel("Message").inputValue()).toBe("Still there?");
+  // The answer that was cut off is streamed again, with no reload.
+  await tab.getByText("The connection was lost.").waitFor({ state: "detached" });
+  await expectMessages(tab, ["Go on.", "One,"]);
+  afterRestart.open(" two.");
+  await expectMessages(tab, ["Go on.", "One, two."]);
+  await say(tab, "Fail.");
+  await sees(tab.locator("article"), "Out of order.");
+  expect(await tab.locator("main").getByRole("alert").count()).toBe(1);
 
   const other = await open(browser, url);
   await button(other, "Sign in as Ben (customer)").click();
@@ -151,7 +174,13 @@ test("the template builds without running anything, and a customer and staff use
   expect(refunded()).toEqual(["A-2", "B-1"]);
   await button(other, "Approve").click();
 
-  const whole = [...asked, "Our staff approved this.", ...meanwhile, "Result: Refunded 49 euros."];
+  const whole = [
+    ...asked,
+    "Our staff approved this.",
+    ...meanwhile,
+    "Result: Refunded 49 euros.",
+    "Result: Asia/Tokyo",
+  ];
   await expectMessages(ada, whole);
   expect(refunded()).toEqual(["A-1", "A-2", "B-1"]);
   await button(ada, "New chat").click();

@@ -41,11 +41,18 @@ export const listThreads = async () => (await ask<{ chats: Thread[] }>("")).chat
 export const loadChat = (id: string) => ask<StoredChat>(`/${id}`);
 export const stopAnswer = (id: string) => ask(`/${id}/stop`, "POST");
 
-/** The error of a refused request holds its body. */
-export function wordsOf({ message }: Error): string {
+/** Why the server refused a request, if it did. Such an error holds the response's body. */
+export function refusalIn({ message }: Error): string | undefined {
   try {
     return JSON.parse(message).error.message;
   } catch {
-    return message;
+    return undefined;
   }
+}
+
+/** This is how `fetch` fails when the server cannot be reached, or goes away in mid-answer. */
+export const isDisconnect = (error: Error): boolean => error instanceof TypeError;
+
+export function wordsOf(error: Error): string {
+  return isDisconnect(error) ? "The connection was lost." : (refusalIn(error) ?? error.message);
 }

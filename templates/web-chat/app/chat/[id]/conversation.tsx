@@ -1,55 +1,63 @@
 import { useChat } from "@ai-sdk/react";
-import {
-  isFileUIPart,
-  isTextUIPart,
-  lastAssistantMessageIsCompleteWithApprovalResponses,
-  lastAssistantMessageIsCompleteWithToolCalls,
-} from "ai";
-import { type SubmitEvent, useEffect, useState } from "react";
-import { loadChat, type Message, type StoredChat, stopAnswer, transport, wordsOf } from "./api";
+import { isFileUIPart, isTextUIPart } from "ai";
+import { type SubmitEvent, useEffect, useEffectEvent, useState } from "react";
+import { isDisconnect, loadChat, type Message, refusalIn, type StoredChat, stopAnswer, wordsOf } from "./api";
+import { answerLoadedCalls, openClient } from "./client";
 import { Parts } from "./parts";
 
 const POLL_MS = 2000;
 
+const textOf = (message: Message | undefined) => message?.parts.find(isTextUIPart)?.text ?? "";
+
 export function Conversation({ id, stored, onAnswer }: { id: string; stored: StoredChat; onAnswer(): void }) {
   const [text, setText] = useState("");
   const [editing, setEditing] = useState<Message>();
-  const chat = useChat<Message>({
-    id,
-    messages: stored.messages,
-    transport,
-    resume: true,
-    sendAutomaticallyWhen: (state) =>
-      lastAssistantMessageIsCompleteWithApprovalResponses(state) || lastAssistantMessageIsCompleteWithToolCalls(state),
-    onToolCall({ toolCall: { toolName, toolCallId } }): void {
-      if (toolName !== "time_zone") return;
-      void chat.addToolOutput({ tool: toolName, toolCallId, output: Intl.DateTimeFormat().resolvedOptions().timeZone });
-    },
-    onFinish: onAnswer,
-  });
+  const [waiting, setWaiting] = useState(stored.waiting);
+  const [notice, setNotice] = useState<string>();
+  const [client, setClient] = useState(() => openClient(id, stored.messages, onAnswer));
+  const chat = useChat({ chat: client, resume: true });
   const { messages, status, error, setMessages } = chat;
   const isBusy = status === "submitted" || status === "streaming";
   // An answer that came late, after staff had decided, follows no message of the customer.
   const canRegenerate = messages.slice(-2).some(({ role }) => role === "user");
 
-  // Staff may decide hours later, so no stream stays open for that. The chat is loaded again until nothing waits.
-  // That also puts right what an edit that was refused has left on the page.
-  const mayChange = stored.waiting || messages.some(({ parts }) => parts.some(({ type }) => type === "data-review"));
+  const showStored = useEffectEvent((latest: StoredChat) => {
+    setMessages(latest.messages);
+    setWaiting(latest.waiting);
+    if (error) recover(error, latest);
+    else answerLoadedCalls(client);
+  });
+
+  /** A failed answer has its error in the stored chat. What never got there goes back into the message box. */
+  function recover(error: Error, latest: StoredChat) {
+    const isStored = (message: Message) =>
+      latest.messages.some((each) => each.id === message.id && textOf(each) === textOf(message));
+    const unsent = messages.filter((message) => message.role === "user" && !isStored(message));
+    setText((typed) => [...unsent.map(textOf), typed].filter(Boolean).join(" "));
+    setNotice(unsent.length > 0 ? `Your message was not sent. ${wordsOf(error)}` : refusalIn(error));
+    // A new client resumes the answer, as after a reload. The old one would add it to the text that it already has.
+    if (isDisconnect(error)) setClient(openClient(id, latest.messages, onAnswer));
+    else chat.clearError();
+  }
+
+  // Staff may decide hours later, so no stream stays open for that. The chat is loaded again until nothing waits,
+  // and after an error, until the server answers.
+  const mayChange = waiting || messages.some(({ parts }) => parts.some(({ type }) => type === "data-review"));
   useEffect(() => {
     if (isBusy || !(mayChange || error)) return;
     let isCurrent = true;
     void (async () => {
-      for (let waiting = true; waiting && isCurrent; ) {
+      for (let again = true; again && isCurrent; ) {
         await new Promise((resolve) => setTimeout(resolve, POLL_MS));
         const latest = await loadChat(id).catch(() => undefined);
-        if (latest && isCurrent) setMessages(latest.messages);
-        waiting = latest?.waiting ?? true;
+        if (latest && isCurrent) showStored(latest);
+        again = latest?.waiting ?? true;
       }
     })();
     return () => {
       isCurrent = false;
     };
-  }, [id, isBusy, mayChange, error, setMessages]);
+  }, [id, isBusy, mayChange, error]);
 
   function send(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
@@ -61,11 +69,17 @@ export function Conversation({ id, stored, onAnswer }: { id: string; stored: Sto
     else void chat.sendMessage({ text, files: picked.files });
     event.currentTarget.reset();
     edit(undefined);
+    setNotice(undefined);
+  }
+
+  function regenerate() {
+    void chat.regenerate();
+    setNotice(undefined);
   }
 
   function edit(message: Message | undefined) {
     setEditing(message);
-    setText(message?.parts.find(isTextUIPart)?.text ?? "");
+    setText(textOf(message));
   }
 
   return (
@@ -80,7 +94,7 @@ export function Conversation({ id, stored, onAnswer }: { id: string; stored: Sto
           )}
         </article>
       ))}
-      {error && <p role="alert">{wordsOf(error)}</p>}
+      {(error || notice) && <p role="alert">{error ? wordsOf(error) : notice}</p>}
       <form onSubmit={send}>
         <input aria-label="Message" value={text} onChange={({ target }) => setText(target.value)} required />
         {!editing && <input aria-label="Files" name="files" type="file" multiple />}
@@ -96,7 +110,7 @@ export function Conversation({ id, stored, onAnswer }: { id: string; stored: Sto
         <button type="button" disabled={!isBusy} onClick={() => Promise.all([chat.stop(), stopAnswer(id)])}>
           Stop
         </button>
-        <button type="button" disabled={isBusy || !canRegenerate} onClick={() => chat.regenerate()}>
+        <button type="button" disabled={isBusy || !canRegenerate} onClick={regenerate}>
           Regenerate
         </button>
       </form>
