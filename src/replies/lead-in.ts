@@ -4,6 +4,7 @@ interface LeadIn {
   /** Its last sentence runs on into the call. */
   open: boolean;
   colon: boolean;
+  comma: boolean;
   /** It presents what follows as an example, a quotation or something not to be done. */
   shows: boolean;
   /** It says that the model is about to act. */
@@ -38,7 +39,7 @@ export function readLeadIn(prose: string): LeadIn {
   const declinesToRun = DECLINES_TO_RUN.test(sentence);
   const shows = open && (declinesToRun || (SHOWS_EXAMPLE.test(sentence) && !INTENDS.test(sentence)));
   const intends = !shows && !declinesToRun && sentences.slice(-2).some((each) => INTENDS.test(each));
-  return { empty: lead === "", open, colon: /[:：]$/.test(sentence), shows, intends };
+  return { empty: lead === "", open, colon: /[:：]$/.test(sentence), comma: /[,，、]$/.test(sentence), shows, intends };
 }
 
 /** Whether the prose after a call speaks of it as a piece of text, and not of its result. */

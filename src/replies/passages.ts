@@ -84,7 +84,9 @@ function isRealCall(source: Source, passage: Segment, mark: Mark, context: CallC
   }
   if (lead.shows) return false;
   if (mark.kind === "taggedCall" && !context.fenced) {
-    if (context.midSentence && lead.open && !lead.colon && !lead.intends) return false;
+    // A sentence does not stop at a comma, or within a call's arguments, if it only quotes the call.
+    if (context.midSentence && lead.open && !lead.colon && !lead.intends)
+      return last && (lead.comma || (broken && text.slice(mark.end, passage.end).includes("{")));
     if (context.lineStart || last) return true;
     return broken ? lead.intends || !lead.open : matchAt(/[ \t]*[^\s<]/y, text, passage.end) === null;
   }

@@ -35,6 +35,12 @@ describe("calls in the text", () => {
     expect(read(content, { ...native, tools: [] }).kind).toBe("answer");
   });
 
+  test("a reply that ends in a call after a comma, or within a call's arguments, is no answer", () => {
+    const start = '<tool_call>{"name": "search", "arguments": {"query": ';
+    expect(callsOf(read(`Sure, ${start}"tea"}}</tool_call>`, native))).toEqual([["search", { query: "tea" }]]);
+    expect(read(`Sure ${start}`, native).kind).toBe("unreadable");
+  });
+
   test("null in a tag is null, unless text is required", () => {
     const properties = { a: { type: ["string", "null"] }, b: { type: "string" }, c: { type: "string" } };
     const tools = [{ name: "set", description: "", parameters: { type: "object", properties, required: ["a", "b"] } }];
