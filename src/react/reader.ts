@@ -82,8 +82,14 @@ function events(state: State, fact: Stamped<ReactFact | RunFact>): EventBody[] {
     }
     case "checkpointed":
       return [{ type: "AGENT_CHECKPOINT_COMPLETED", verdict: fact.verdict ?? { kind: "unreadable" } }];
-    case "escalated":
-      return [{ type: "AGENT_ESCALATED", reason: fact.reason }];
+    case "escalated": {
+      const { code, message } = fact.reason;
+      const gaveUp = turn.reply.gaveUp && !turn.reply.problem;
+      return [
+        ...(gaveUp ? [withdrawal(turn.reply.turnId, code, message)] : []),
+        { type: "AGENT_ESCALATED", reason: fact.reason },
+      ];
+    }
     case "switched":
       return [{ type: "AGENT_PROTOCOL_SWITCHED", model: fact.model, protocol: fact.protocol, text: fact.why }];
     case "compacted": {

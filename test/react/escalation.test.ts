@@ -2,7 +2,7 @@ import { reactAgent, waitForSignal } from "treadle";
 import { playback, scriptedModel } from "treadle/testing";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { call, expectValidHistory, resultsIn, spy, testRuntime } from "../support/agents.ts";
+import { call, collect, expectValidHistory, resultsIn, spy, testRuntime } from "../support/agents.ts";
 import { folderWith } from "../support/folders.ts";
 import { cli } from "../support/processes.ts";
 
@@ -161,9 +161,11 @@ test("the stronger model sees the calls that had an outcome, and neither the fir
   expect(weak.requests.at(-1)!.messages.slice(0, second!.length)).toEqual(second);
 });
 
-test("if the first model did nothing, the stronger one gets the task alone", async () => {
+test("if the first model did nothing, its reply is withdrawn, and the stronger one gets the task alone", async () => {
   const strong = scriptedModel([{ output: { n: 2 } }]);
   const weak = scriptedModel([{ output: { no_answer: "I cannot." } }]);
-  await testRuntime().run(reactAgent({ model: weak, escalateTo: strong, tools: [spy("book")], output }), "go");
+  const agent = reactAgent({ model: weak, escalateTo: strong, tools: [spy("book")], output });
+  const types = (await collect(testRuntime().stream(agent, "go"))).map(({ type }) => type);
+  expect(types[types.indexOf("AGENT_ESCALATED") - 1]).toBe("AGENT_TURN_WITHDRAWN");
   expect(strong.requests[0]!.messages).toEqual([{ role: "user", content: [{ type: "text", text: "go" }] }]);
 });
