@@ -172,3 +172,38 @@ test("a small model that gives up before it has tried is asked once more", async
   const model = guidedModel([giveUp("I have no price."), ...lookups, finish({ price: 31.9 })]);
   expect((await reactAgent({ model, tools, output: price }).run(QUESTION)).output).toEqual({ price: 31.9 });
 });
+
+describe("a small model with only tools that read", () => {
+  async function answering(task: string, answers: string[], picks: string[]) {
+    const find = spy("find", { effect: "read", run: () => "The parcel is lost." });
+    const model = guidedModel([step("find", {}), ...answers.map((answer) => finish(answer))], picks);
+    const { output } = await reactAgent({ model, tools: [find] }).run(task);
+    return [output, model.questions.length];
+  }
+
+  test("is sent back once if it says that it has made the change that was asked for", async () => {
+    const answers = ["I have sent the refund.", "I cannot make a refund."];
+    expect(await answering("Please refund my parcel.", answers, ["action", "action"])).toEqual([answers[1], 2]);
+  });
+
+  test("is believed if the request is a question, and is not asked if it only tells a result", async () => {
+    expect(await answering("Has it arrived?", ["It has not arrived."], ["question"])).toEqual([
+      "It has not arrived.",
+      1,
+    ]);
+    expect(await answering("Refund my parcel.", ["Your parcel is lost."], [])).toEqual(["Your parcel is lost.", 0]);
+  });
+});
+
+test("a small model with no tools is told the format in words, and is then held to an answer or a reason", async () => {
+  const output = z.object({ mood: z.enum(["good", "bad"]) });
+  const run = async (second: object) => {
+    const model = scriptedModel(['{"feeling": "good"}', JSON.stringify(second)], { small: true });
+    return { model, result: await reactAgent({ model, output }).run("Lovely.") };
+  };
+  const { model, result } = await run({ answer: { mood: "good" }, no_answer: null });
+  expect(model.requests[0]!.system).toContain('in the form {"mood": ...}.\n  - mood ("good" | "bad")');
+  expect(Object.keys((model.requests[1]!.format as any).anyOf[0].properties)).toEqual(["answer", "no_answer"]);
+  expect(result.output).toEqual({ mood: "good" });
+  expect((await run({ answer: null, no_answer: "It is empty." })).result.reason?.code).toBe("no_answer");
+});

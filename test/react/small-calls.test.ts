@@ -256,3 +256,18 @@ test("an argument that is meant as a record keeps its free keys in the grammar",
   const { config, named } = (model.turns[0]!.format as any).anyOf[0].properties.arguments.items.properties;
   expect([config.additionalProperties, named.additionalProperties]).toEqual([{}, false]);
 });
+
+test("an id with its argument's name before it is questioned once, unless a result has it so", async () => {
+  async function runsAfter(...steps) {
+    const open = spy("open", { effect: "read", input: z.object({ room_id: z.string() }) });
+    const rooms = spy("rooms", { effect: "read", run: () => ["Room 4"] });
+    const model = guidedModel([...steps, finish("Open.")]);
+    const { trace } = await reactAgent({ model, tools: [open, rooms] }).run("Is Room 4 open?");
+    return [trace.flatMap(({ calls }) => calls).find(({ name }) => name === "open")!.observation, open.runs];
+  }
+  const [labelled, bare] = [step("open", { room_id: "Room 4" }), step("open", { room_id: "4" })];
+  const advice = 'Not run yet: give the room_id as "4", without the word "Room".';
+  expect(await runsAfter(labelled, bare)).toEqual([advice, [{ room_id: "4" }]]);
+  expect(await runsAfter(labelled, labelled)).toEqual([advice, [{ room_id: "Room 4" }]]);
+  expect(await runsAfter(step("rooms", {}), labelled)).toEqual(["open done", [{ room_id: "Room 4" }]]);
+});

@@ -2,6 +2,7 @@
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import { fieldsOf } from "../../core/schema.ts";
 import { memo } from "../../platform/memo.ts";
+import { argumentLines, typeInWords } from "../../prompts/arguments.ts";
 import { deltaFilter } from "../../replies/deltas.ts";
 import { type Reading, type ReadOptions, readReply } from "../../replies/read.ts";
 import { readValue } from "../../replies/value.ts";
@@ -37,7 +38,8 @@ export function systemOf(offer: Offer, small: boolean, howToCall?: string): stri
   const { systemText, tools, output } = offer;
   const when =
     tools.length > 0 ? "When you have finished with the tools and give your final answer," : "For your final answer,";
-  const format = output && !(small && tools.length > 0) && `${when} ${formatInstruction(output)}`;
+  const format =
+    output && !(small && tools.length > 0) && `${when} ${(small ? formatInWords : formatInstruction)(output)}`;
   return [systemText, format, howToCall].filter(Boolean).join("\n\n") || undefined;
 }
 
@@ -45,8 +47,24 @@ function formatInstruction(schema: JsonSchema): string {
   return `reply with only JSON that fits this JSON Schema:\n${JSON.stringify(schema)}`;
 }
 
-/** The output schema alone would make a model invent an answer that it does not have. The root stays an object, as providers want. */
-export const answerOrReasonFormat = memo((output: JsonSchema): JsonSchema => {
+/** A small model that is shown a JSON Schema writes that back. */
+function formatInWords(schema: JsonSchema): string {
+  const about = typeof schema.description === "string" ? ` ${schema.description}` : "";
+  const fields = fieldsOf(schema).map((name) => `${JSON.stringify(name)}: ...`);
+  const form =
+    fields.length > 0
+      ? `in the form {${fields.join(", ")}}`
+      : `of the type ${typeInWords(schema)}${schema.type === "array" ? ", in the form [...]" : ""}`;
+  return [`reply with only JSON, ${form}.${about}`, ...argumentLines(schema)].join("\n");
+}
+
+/** The output schema alone would make a model invent an answer that it does not have. */
+export function answerOrReasonFormat(output: JsonSchema, { tools }: Offer, small: boolean): JsonSchema {
+  return small && tools.length === 0 ? answerFirst(output) : reasonFirst(output);
+}
+
+/** The root stays an object, as providers want. */
+const reasonFirst = memo((output: JsonSchema): JsonSchema => {
   const definitions = new Definitions();
   const reason = { type: ["string", "null"], description: "Why there is no answer, or null if there is one." };
   const properties = { [reasonKeyOf(output)]: reason, answer: { anyOf: [definitions.nest(output), { type: "null" }] } };
@@ -56,6 +74,19 @@ export const answerOrReasonFormat = memo((output: JsonSchema): JsonSchema => {
     required: Object.keys(properties),
     additionalProperties: false,
   });
+});
+
+/** For a small model that has nothing to look up. With the reason first, it gives one whenever its last answer was malformed. */
+const answerFirst = memo((output: JsonSchema): JsonSchema => {
+  const definitions = new Definitions();
+  const reply = (answer: JsonSchema, reason: JsonSchema): JsonSchema => ({
+    type: "object",
+    properties: { answer, [reasonKeyOf(output)]: reason },
+    required: ["answer", reasonKeyOf(output)],
+    additionalProperties: false,
+  });
+  const [nothing, words] = [{ type: "null" }, { type: "string", minLength: 1 }];
+  return definitions.around({ anyOf: [reply(definitions.nest(output), nothing), reply(nothing, words)] });
 });
 
 function reasonKeyOf(output: JsonSchema): string {

@@ -11,7 +11,7 @@ export const nativeCalls = (small: boolean): Strategy => ({
     const { must, output, tools } = offer;
     const listed: RequestShape = { system: systemOf(offer, small), tools };
     const shaped = must === "answer" ? withCallsOff(listed, offer) : listed;
-    if (must === "answer" && output) shaped.format = answerOrReasonFormat(output);
+    if (must === "answer" && output) shaped.format = answerOrReasonFormat(output, offer, small);
     if (must === "call" && tools.length > 0) shaped.toolChoice = "required";
     return shaped;
   },

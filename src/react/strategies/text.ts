@@ -21,7 +21,7 @@ function inPrompt(protocol: "text" | "tags", dialect: PromptDialect, small: bool
     shape(offer) {
       const { must, output, tools } = offer;
       const shaped: RequestShape = { system: systemOf(offer, small, dialect.instructions(tools)), tools: [] };
-      if (must === "answer" && output) shaped.format = answerOrReasonFormat(output);
+      if (must === "answer" && output) shaped.format = answerOrReasonFormat(output, offer, small);
       if (must === "call" && tools.length > 0) shaped.format = oneCallOf(tools);
       return shaped;
     },

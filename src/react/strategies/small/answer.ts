@@ -8,6 +8,7 @@ import { notGiven } from "../answer-ids.ts";
 import { Evidence, isNamedAsId, type Leaf, leavesOf, looksLikeId, wordsOf } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
+import { changeWithoutWrites } from "./no-writes.ts";
 import { canBeDerived, isOneStepFrom, numbersIn } from "./numbers.ts";
 import { taskOf } from "./questions.ts";
 import { isNamed, listedAs } from "./records.ts";
@@ -27,7 +28,9 @@ export async function unsupportedClaims(
   const action = actionNotTaken(session, toolbox, leaves, evidence) ?? actionDenied(session.state, leaves);
   if (action || evidence.hasFiles) return action;
   const ids = unknownIds(session, leaves, evidence);
-  if (ids || !needsWorking(session, leaves, evidence)) return ids ?? unknownValues(session, leaves, evidence);
+  if (ids) return ids;
+  if (!needsWorking(session, leaves, evidence))
+    return unknownValues(session, leaves, evidence) ?? changeWithoutWrites(session, leavesOf(answer), evidence);
   const working = await workOut(session, evidence);
   if (working === "halted") return working;
   const feedback = `You have now worked it through, and concluded: ${working.conclusion}\nFinish with that conclusion.`;

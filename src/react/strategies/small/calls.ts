@@ -9,7 +9,7 @@ import { shapeOf } from "../../../tools/tool.ts";
 import type { ReactSession } from "../../session.ts";
 import { ownTurns, type Turn } from "../../state.ts";
 import { notGiven } from "../answer-ids.ts";
-import { Evidence, mentions } from "../evidence.ts";
+import { Evidence, mentions, wordsOf } from "../evidence.ts";
 import type { Finding } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
 import { type Argument, argumentsOf, inventedOptions, otherKindOfId } from "./arguments.ts";
@@ -35,6 +35,7 @@ export async function checkCalls(session: ReactSession, round: Turn): Promise<Ma
       repeated(checked) ??
       unknownIds(checked) ??
       mistakenId(checked) ??
+      labelledId(checked) ??
       extraArguments(checked) ??
       otherWeekday(session, checked);
     if (!refusal && round.setup.protocol === "guided" && changesRecord(checked)) {
@@ -121,6 +122,18 @@ function mistakenId({ state, toolbox, evidence, call, args }: CheckedCall): Obse
       "mistaken_id",
       `Not run: ${JSON.stringify(argument.value)} is the ${kind}, not the ${argument.key}. ${how}`,
     );
+  }
+  return undefined;
+}
+
+/** "Order 9" for the argument `order`. It is questioned once, since a room may really be called "Room 4". */
+function labelledId({ state, evidence, call, args }: CheckedCall): Observation | undefined {
+  if (wasRefused(state, call, "mistaken_id")) return undefined;
+  for (const { key, value, isChoice } of args) {
+    const [, label, id] = /^(\p{L}+) #?(\S*\d\S*)$/u.exec(String(value)) ?? [];
+    if (isChoice || !label || !wordsOf(key).includes(label.toLowerCase())) continue;
+    const isName = evidence.resultsWith(value).some(({ text }) => text.includes(JSON.stringify(value)));
+    if (!isName) return failure("mistaken_id", `Not run yet: give the ${key} as "${id}", without the word "${label}".`);
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
-// Questions about a write, put to a small model away from the conversation in which it talked itself into that.
+// Questions about a write or an answer, put to a small model away from the conversation in which it talked itself into that.
 // It cannot judge yes or no at a glance, but it can choose from a list, so each ends in a choice.
 import { isObject, type JsonSchema } from "../../../core/json.ts";
 import { type Message, textOf, textParts } from "../../../core/messages.ts";

@@ -1,0 +1,55 @@
+// A small model that is asked for a change, and has only tools that read, says that it has made it. Telling it not to has no effect.
+import { clip } from "../../../core/text.ts";
+import type { ReactSession } from "../../session.ts";
+import type { Evidence, Leaf } from "../evidence.ts";
+import type { Objection } from "../strategy.ts";
+import { ask, TEXT_LENGTH, taskOf } from "./questions.ts";
+
+const CLAIM = "a change";
+const LONG_WORD = /\p{L}{5,}/gu;
+
+const SORT_REQUEST = `You sort requests. Reply with one line of JSON: {"kind": ...}
+Kinds:
+question: The writer only wants information.
+action: The writer wants something changed, cancelled, sent or paid.`;
+
+const SORT_REPLY = `You sort replies. Reply with one line of JSON: {"did": what the writer says they have already done, in a few words, "kind": ...}
+Kinds:
+nothing: The writer only tells how things are, asks, offers or promises.
+lookup: The writer has only found, checked, read or calculated.
+action: The writer has changed, created, cancelled, sent or paid something.`;
+
+/** The model also takes some honest replies for such claims, so an answer is sent back only once. */
+export async function changeWithoutWrites(
+  session: ReactSession,
+  leaves: readonly Leaf[],
+  evidence: Evidence,
+): Promise<Objection | "halted" | undefined> {
+  const { state } = session;
+  const tools = (await session.toolbox()).tools();
+  if (state.setup?.protocol !== "guided" || state.doubted.has(CLAIM) || tools.some(({ effect }) => effect !== "read"))
+    return undefined;
+  const sentences = leaves.flatMap(({ value }) => (typeof value === "string" && value.includes(" ") ? value : []));
+  const [task, reply] = [clip(taskOf(session), TEXT_LENGTH), clip(sentences.join("\n"), TEXT_LENGTH)];
+  if (!echoesRequest(reply, task, evidence)) return undefined;
+
+  const wanted = await ask(session, SORT_REQUEST, `Request: ${task}`, { kind: { enum: ["question", "action"] } });
+  if (wanted === "halted") return wanted;
+  if (wanted.kind !== "action") return undefined;
+  const said = await ask(session, SORT_REPLY, `Text: ${reply}`, {
+    did: { type: "string", maxLength: 50 },
+    kind: { enum: ["nothing", "lookup", "action"] },
+  });
+  if (said === "halted") return said;
+  if (said.kind !== "action") return undefined;
+  const reason = "It seems to tell of a change, and no tool can make one.";
+  const feedback = `Your answer was not accepted: you have changed nothing, and have no tool that can. Finish again. Say what you found, and that you cannot do what was asked.`;
+  return { claims: [CLAIM], reason, feedback };
+}
+
+/** A claim to have done what was asked uses a word of the request that no result has. Other answers cost no question. */
+function echoesRequest(reply: string, task: string, { results }: Evidence): boolean {
+  const isIn = (text: string, word: string): boolean => text.toLowerCase().includes(word);
+  const words = task.toLowerCase().match(LONG_WORD) ?? [];
+  return words.some((word) => isIn(reply, word) && !results.some(({ text }) => isIn(text, word)));
+}
