@@ -34,6 +34,19 @@ test("show has each model, the handover between them, and steering", async () =>
   );
 });
 
+test("show says why a call that a crash interrupted is there twice", async () => {
+  const agent = `
+    import { reactAgent, tool } from "treadle";
+    import { scriptedModel } from "treadle/testing";
+    const model = scriptedModel(({ messages }) => (messages.length > 1 ? "Done." : { calls: [{ name: "look" }] }));
+    const run = () => (process.argv.includes("--no-ask") ? process.kill(process.pid, "SIGKILL") : 7);
+    export default reactAgent({ model, tools: [tool({ name: "look", effect: "read", run })] });`;
+  const cwd = folderWith({ "a.mjs": agent, "in.csv": "id\nx\n" });
+  for (const more of [["--no-ask"], []])
+    await cli(["run", "a.mjs", "in.csv", "--job", "j", "--id", "id", ...more], { cwd });
+  expect((await cli(["show", "j/x"], { cwd })).stdout).toMatch(/^Call +look {}\nNote +.*made again\.\nCall +look {}$/m);
+});
+
 test("steering a batched run does not suggest resuming it", async () => {
   const cwd = folderWith();
   const provider = await batchProvider("openai");

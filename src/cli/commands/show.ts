@@ -43,10 +43,16 @@ async function show(app: Runtime, id: string, { scope, json, full }: Flags): Pro
   labelled("Run", `${id} (${row.agent}), ${new Date(row.createdAt).toISOString()}`);
   const said = new Map<string, string>();
   const models = new Map<string, string>();
+  const started = new Set<string>();
   const { nodes = [] } = (await workflowGraphOf(host.storage, row)) ?? {};
   for await (const event of new EventFeed(host.engine, row, () => true)) {
     if (event.type === "AGENT_TURN_COMPLETED") said.set(event.runId, event.text);
     const lines = linesOf(event, said.get(event.runId) ?? "");
+    if (event.type === "TOOL_EXECUTION_STARTED") {
+      const call = `${event.runId} ${event.callId}`;
+      if (started.has(call)) lines.unshift(["Note", "That try gave no result, so the call is made again."]);
+      started.add(call);
+    }
     if (event.type === "AGENT_TURN_STARTED" && event.model !== models.get(event.runId)) {
       models.set(event.runId, event.model);
       lines.push(["Model", event.model]);
