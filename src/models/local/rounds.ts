@@ -17,6 +17,8 @@ const WIDTHS = [1, 2, 3, 4, 8, 12, 16];
 export const MAX_PASS_TOKENS = 64;
 /** The CPU's kernels for 4-bit weights take four tokens at once, and any that are left over one by one. */
 export const GROUP = 4;
+/** They take sixteen for the cost of three groups. */
+const BLOCK = 16;
 /** A full round is much the cheapest. So long it waits for a reply's reader, or for a run to make its next request. */
 const PATIENCE_MS = 20;
 /** And for so many passes over a new prompt. */
@@ -24,8 +26,8 @@ const PATIENCE_PASSES = 4;
 
 /** The time of a pass, where that of a single token is 1. docs/benchmarks.md has the measurements. */
 function costOf(tokens: number): number {
-  const groups = Math.floor(tokens / GROUP);
-  return (groups > 0 ? 1 + 1.25 * groups : 0.1) + 0.9 * (tokens % GROUP);
+  const groups = 3 * Math.floor(tokens / BLOCK) + Math.floor((tokens % BLOCK) / GROUP);
+  return (groups > 0 ? 0.9 + 1.2 * groups : 0.1) + 0.9 * (tokens % GROUP);
 }
 
 /** The width at which the most tokens are expected to be of use, for the time that they take. */

@@ -20,6 +20,7 @@ test("a round is widened only for tokens that are likely to be of use", () => {
     Array.from({ length: count }, (_, lane) => ({ lane, known, chances }));
   expect([offers(1, 1), offers(1, 1, 0.4, 0.2, 0.1), offers(4, 1, 0.3)].map(widthFor)).toEqual([1, 1, 1]);
   expect([offers(1, 1, 0.9, 0.8, 0.7), offers(1, 3), offers(4, 1, 0.9)].map(widthFor)).toEqual([4, 4, 2]);
+  expect(widthFor(offers(4, 1, 0.9, 0.7, 0.2))).toBe(4);
   expect(widthFor(offers(16, 100))).toBe(4);
 });
 
