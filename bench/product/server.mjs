@@ -1,4 +1,4 @@
-// The figures of docs/reference/server.md. Run `npm run build`, then `node bench/product/server.mjs`.
+// What a server on a large SQLite store costs. Run `npm run build`, then `node bench/product/server.mjs`.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -33,8 +33,9 @@ function fill(path) {
   const db = openDatabase(path);
   const copy = (count, status, key) =>
     db.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})
-      INSERT INTO runs (scope, id, agent, key, status, ended, length, createdAt, updatedAt, summary)
-      SELECT scope, '${status}' || i, agent, ${key}, '${status}', ${Number(status === "completed")}, length, createdAt, updatedAt, summary
+      INSERT INTO runs (scope, id, agent, key, status, ended, epoch, length, createdAt, updatedAt, summary)
+      SELECT scope, '${status}' || i, agent, ${key}, '${status}', ${Number(status === "completed")},
+        ${Number(status !== "queued")}, length, createdAt, updatedAt, summary
       FROM n, runs WHERE no = 1`);
   copy(100_000, "completed", "NULL");
   copy(10_000, "waiting_for_review", "'t:' || i");

@@ -1,7 +1,7 @@
 // The one HTTP client, on undici's dispatchers. Node's `fetch` will not do: it ignores proxies, gives up after five
 // silent minutes, holds the process open while it listens, and does not say whether a request was sent.
 import type { Socket } from "node:net";
-import { Readable } from "node:stream";
+import type { Readable } from "node:stream";
 import type { buildConnector, Dispatcher } from "undici";
 import { codeOf, messageOf } from "../core/errors.ts";
 import { loadPackage } from "../core/package.ts";
@@ -40,6 +40,7 @@ export interface HttpResponse {
 }
 
 let undici: typeof import("undici");
+let streams: typeof import("node:stream");
 /** By the address of the proxy that they tunnel through, or "" for none. */
 const sharedDispatchers = new Map<string, Dispatcher>();
 let socketsOpened = 0;
@@ -48,6 +49,7 @@ let socketsOpened = 0;
 export async function httpRequest(url: URL, request: HttpRequest): Promise<HttpResponse> {
   // For the bare name, Bun gives a stand-in of its own, whose dispatchers do nothing.
   undici ??= await loadPackage("undici", () => import("undici/index.js"));
+  streams ??= process.getBuiltinModule("node:stream");
   // undici frees a connection one turn of the event loop after its response. A request before then would open another.
   if (!request.fresh) await new Promise(setImmediate);
   request.signal?.throwIfAborted();
@@ -98,7 +100,7 @@ export async function httpRequest(url: URL, request: HttpRequest): Promise<HttpR
       onResponseStart(flow, status, headers, statusText) {
         timer?.refresh();
         if (status < 200) return;
-        body = new Readable({
+        body = new streams.Readable({
           highWaterMark: 64 * 1024,
           read: () => flow.resume(),
           destroy(error, done) {
@@ -108,8 +110,8 @@ export async function httpRequest(url: URL, request: HttpRequest): Promise<HttpR
         });
         // An error may come before the caller has started to read, which then finds it in `errored`.
         body.on("error", () => {});
-        const joined = Object.entries(headers).map(([name, value]) => [name, [value].flat().join(", ")]);
-        resolve({ status, statusText, headers: Object.fromEntries(joined), body });
+        for (const name in headers) if (Array.isArray(headers[name])) headers[name] = headers[name].join(", ");
+        resolve({ status, statusText, headers: headers as Record<string, string>, body });
       },
       onResponseData(flow, chunk) {
         timer?.refresh();

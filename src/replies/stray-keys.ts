@@ -15,13 +15,21 @@ interface Stray {
 
 /** Reports the arguments that a tool does not take. If validation `strips` unknown keys, a schema that names none takes none. */
 export function unknownArguments(args: JsonObject, schema: JsonSchema, strips: boolean): string | undefined {
-  const stray = straysIn(args, shapesOf(schema), "").find(({ known }) => strips || known.length > 0);
+  const shapes = shapesOf(schema);
+  if (shapes.length === 1 && isFlatAndKnown(args, shapes[0] as Shape)) return undefined;
+  const stray = straysIn(args, shapes, "").find(({ known }) => strips || known.length > 0);
   if (!stray) return undefined;
   const { path, keys, known } = stray;
   return `there is no ${listed(
     keys.map((key) => `"${path}${key}"`),
     8,
   )}. ${path ? `"${path.slice(0, -1)}"` : "The tool"} takes: ${listed(known)}`;
+}
+
+/** Most calls are, and need no search. */
+function isFlatAndKnown(args: JsonObject, { properties }: Shape): boolean {
+  for (const key in args) if (typeof args[key] === "object" || !Object.hasOwn(properties, key)) return false;
+  return true;
 }
 
 /** Reports content that the model put under an unknown key, while the field that it may be meant for is empty. */
