@@ -97,6 +97,14 @@ describe("a small model's answer", () => {
     expect(reason).toMatchObject({ code: "no_answer", message: expect.stringContaining("59.99") });
   });
 
+  test("stands on 0 after a search that found nothing only if a count was asked for", async () => {
+    const endingAs = async (kind: string) => {
+      const model = guidedModel([step("find_customer", { name: "Olga" }), finish({ n: 0 })], [kind]);
+      return (await reactAgent({ model, tools: shop().tools, output: { n: "integer" } }).run("Olga?")).status;
+    };
+    expect([await endingAs("count"), await endingAs("detail")]).toEqual(["completed", "failed"]);
+  });
+
   test.each(["RF-12", "unknown", "", "O-5"])("never stands on the id %j", async (refundId) => {
     const { reason } = await answered(z.object({ refundId: z.string() }), [finish({ refundId })]);
     expect(reason?.code).toBe("no_answer");

@@ -1,21 +1,18 @@
 // Finds what a small model's answer claims and no result supports: an id, a number or an action.
 import { asText, isObject, type Json, type JsonSchema } from "../../../core/json.ts";
-import { listed } from "../../../core/text.ts";
-import type { Toolbox } from "../../../tools/toolbox.ts";
+import { clip } from "../../../core/text.ts";
 import type { ReactSession } from "../../session.ts";
 import type { State } from "../../state.ts";
 import { notGiven } from "../answer-ids.ts";
-import { Evidence, isNamedAsId, type Leaf, leavesOf, looksLikeId, wordsOf } from "../evidence.ts";
+import { Evidence, isNamedAsId, type Leaf, leavesOf, looksLikeId } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
+import { actionDenied, actionNotTaken } from "./action-claims.ts";
 import { foundNothing } from "./advice.ts";
 import { changeWithoutWrites } from "./no-writes.ts";
-import { canBeDerived, isOneStepFrom, numbersIn } from "./numbers.ts";
-import { taskOf } from "./questions.ts";
+import { canBeDerived, isCommon, isOneStepFrom, numbersIn } from "./numbers.ts";
+import { ask, TEXT_LENGTH, taskOf } from "./questions.ts";
 import { isNamed, listedAs } from "./records.ts";
 import { workOut } from "./working.ts";
-
-/** A shorter word of a tool's name, such as "get", begins too many others. */
-const SHORTEST_STEM = 4;
 
 export async function unsupportedClaims(
   session: ReactSession,
@@ -30,7 +27,11 @@ export async function unsupportedClaims(
   const ids = unknownIds(session, leaves, evidence);
   if (ids) return ids;
   if (!needsWorking(session, leaves, evidence))
-    return unknownValues(session, leaves, evidence) ?? changeWithoutWrites(session, leavesOf(answer), evidence);
+    return (
+      unknownValues(session, leaves, evidence) ??
+      (await fillerNumber(session, leaves, evidence)) ??
+      changeWithoutWrites(session, leavesOf(answer), evidence)
+    );
   const working = await workOut(session, evidence);
   if (working === "halted") return working;
   const feedback = `You have now worked it through, and concluded: ${working.conclusion}\nFinish with that conclusion.`;
@@ -113,6 +114,32 @@ function unknownValues(
   return { claims: [""], reason: "Your last call failed or found nothing, so the answer may have nothing to rest on." };
 }
 
+const SORT_QUESTION = `You sort questions. Reply with one line of JSON: {"kind": ...}
+Kinds:
+detail: It asks which, what, where or when, or for a price or another detail of one thing.
+count: It asks how many there are, or for a total.`;
+
+/** With nothing found, 0 is a right count and a made-up room number. An answer with a flag can say that there is none. */
+async function fillerNumber(
+  session: ReactSession,
+  leaves: readonly Leaf[],
+  { text }: Evidence,
+): Promise<Objection | "halted" | undefined> {
+  const { state, config } = session;
+  if (state.setup?.protocol !== "guided" || !endsInFailure(state)) return undefined;
+  if (leaves.some(({ key, value }) => typeof value === "boolean" || isRating(key, config.output?.json)))
+    return undefined;
+  const fillers = leaves.flatMap(({ value }) =>
+    typeof value === "number" && isCommon(Math.abs(value)) && !numbersIn(text).includes(value) ? value : [],
+  );
+  if (fillers.length === 0 || state.calls.started.some((call) => !call.observation?.error && !foundNothing(call)))
+    return undefined;
+  const question = `Question: ${clip(taskOf(session), TEXT_LENGTH)}`;
+  const sorted = await ask(session, SORT_QUESTION, question, { kind: { enum: ["count", "detail"] } });
+  if (sorted === "halted") return sorted;
+  return sorted.kind === "detail" ? { claims: fillers.map(String), reason: notGiven(fillers) } : undefined;
+}
+
 /** A call that was held back as needless takes nothing from what the model already knew. */
 function endsInFailure({ turns }: State): boolean {
   const needless = ["repeated", "not_requested", "condition_not_met"];
@@ -120,55 +147,4 @@ function endsInFailure({ turns }: State): boolean {
     turn.calls.some(({ observation }) => !needless.includes(observation?.error ?? "")),
   )?.calls;
   return calls?.every((call) => call.observation?.error || foundNothing(call)) ?? false;
-}
-
-/** A true flag, or a word of the text, that is named after a write tool which has not succeeded: `refunded`, after `refund_order`. It stands if it is given again where it may be a denial in words, or a state that a result tells of. */
-function actionNotTaken(
-  { state, config }: ReactSession,
-  toolbox: Toolbox,
-  leaves: readonly Leaf[],
-  evidence: Evidence,
-): Objection | undefined {
-  const said = leaves.flatMap(({ key, value }) =>
-    config.output ? (value === true ? wordsOf(key) : []) : wordsOf(String(value)),
-  );
-  const done = state.calls.started.filter(({ observation }) => !observation?.error);
-  // In a sentence the bare verb claims nothing, as in "nothing to refund". A model that is doubted for it goes looking for something to do.
-  const claiming = (name: string): string[] =>
-    config.output ? said : said.filter((word) => word !== wordsOf(name)[0]);
-  const isClaimed = (name: string): boolean =>
-    isNamedAfter(name, claiming(name)) && !done.some((call) => wordsOf(call.name)[0] === wordsOf(name)[0]);
-  const found = evidence.results.flatMap(({ text, failed, call }) =>
-    failed ? [] : `${text} ${toolbox.get(call?.name ?? "")?.description}`,
-  );
-  const mayStand = (name: string): boolean =>
-    !config.output ||
-    found
-      .join()
-      .toLowerCase()
-      .includes(wordsOf(name)[0] ?? "");
-  const claims = toolbox
-    .tools()
-    .filter(({ name, effect }) => effect !== "read" && isClaimed(name) && !(mayStand(name) && state.doubted.has(name)))
-    .map(({ name }) => name);
-  if (claims.length === 0) return undefined;
-  return { claims, reason: `${listed(claims)} has not been run with success. Do not say that it has.` };
-}
-
-/** A false flag that is named after a write which succeeded. It stands if it is given again, since a result may have said no. */
-function actionDenied({ calls, doubted }: State, leaves: readonly Leaf[]): Objection | undefined {
-  for (const { key } of leaves.filter(({ key, value }) => value === false && !doubted.has(key))) {
-    const done = calls.started.find(
-      ({ name, effect, observation }) => effect === "write" && !observation?.error && isNamedAfter(name, wordsOf(key)),
-    );
-    if (!done) continue;
-    const reason = `${done.name} has been run, and ${key} says that it has not.`;
-    return { claims: [key], reason, feedback: `${reason} Finish again, with what its result shows.` };
-  }
-  return undefined;
-}
-
-function isNamedAfter(tool: string, words: readonly string[]): boolean {
-  const [verb = ""] = wordsOf(tool);
-  return verb.length >= SHORTEST_STEM && words.some((word) => word.startsWith(verb));
 }

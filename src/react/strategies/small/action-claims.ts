@@ -1,0 +1,61 @@
+// Finds an answer that says a write was made when it was not, or the reverse, by the name of its tool.
+import { listed } from "../../../core/text.ts";
+import type { Toolbox } from "../../../tools/toolbox.ts";
+import type { ReactSession } from "../../session.ts";
+import type { State } from "../../state.ts";
+import { type Evidence, type Leaf, wordsOf } from "../evidence.ts";
+import type { Objection } from "../strategy.ts";
+
+/** A shorter word of a tool's name, such as "get", begins too many others. */
+const SHORTEST_STEM = 4;
+
+/** A true flag, or a word of the text, that is named after a write tool which has not succeeded: `refunded`, after `refund_order`. It stands if it is given again where it may be a denial in words, or a state that a result tells of. */
+export function actionNotTaken(
+  { state, config }: ReactSession,
+  toolbox: Toolbox,
+  leaves: readonly Leaf[],
+  evidence: Evidence,
+): Objection | undefined {
+  const said = leaves.flatMap(({ key, value }) =>
+    config.output ? (value === true ? wordsOf(key) : []) : wordsOf(String(value)),
+  );
+  const done = state.calls.started.filter(({ observation }) => !observation?.error);
+  // In a sentence the bare verb claims nothing, as in "nothing to refund". A model that is doubted for it goes looking for something to do.
+  const claiming = (name: string): string[] =>
+    config.output ? said : said.filter((word) => word !== wordsOf(name)[0]);
+  const isClaimed = (name: string): boolean =>
+    isNamedAfter(name, claiming(name)) && !done.some((call) => wordsOf(call.name)[0] === wordsOf(name)[0]);
+  const found = evidence.results.flatMap(({ text, failed, call }) =>
+    failed ? [] : `${text} ${toolbox.get(call?.name ?? "")?.description}`,
+  );
+  const mayStand = (name: string): boolean =>
+    !config.output ||
+    found
+      .join()
+      .toLowerCase()
+      .includes(wordsOf(name)[0] ?? "");
+  const claims = toolbox
+    .tools()
+    .filter(({ name, effect }) => effect !== "read" && isClaimed(name) && !(mayStand(name) && state.doubted.has(name)))
+    .map(({ name }) => name);
+  if (claims.length === 0) return undefined;
+  return { claims, reason: `${listed(claims)} has not been run with success. Do not say that it has.` };
+}
+
+/** A false flag that is named after a write which succeeded. It stands if it is given again, since a result may have said no. */
+export function actionDenied({ calls, doubted }: State, leaves: readonly Leaf[]): Objection | undefined {
+  for (const { key } of leaves.filter(({ key, value }) => value === false && !doubted.has(key))) {
+    const done = calls.started.find(
+      ({ name, effect, observation }) => effect === "write" && !observation?.error && isNamedAfter(name, wordsOf(key)),
+    );
+    if (!done) continue;
+    const reason = `${done.name} has been run, and ${key} says that it has not.`;
+    return { claims: [key], reason, feedback: `${reason} Finish again, with what its result shows.` };
+  }
+  return undefined;
+}
+
+function isNamedAfter(tool: string, words: readonly string[]): boolean {
+  const [verb = ""] = wordsOf(tool);
+  return verb.length >= SHORTEST_STEM && words.some((word) => word.startsWith(verb));
+}
