@@ -70,6 +70,8 @@ export interface Io<State = unknown, Body = { type: string }> {
   /** The input as it was given, if that was in this process. The log holds only its JSON form. */
   readonly given: unknown;
   readonly state: State;
+  /** The actor's own, which lasts from claim to claim for as long as the log stays in memory. */
+  readonly cache: { value?: unknown };
   readonly isCancelled: boolean;
   /** Aborts when the run is cancelled. It is made on first use. */
   readonly cancelled: AbortSignal;

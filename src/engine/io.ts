@@ -48,6 +48,7 @@ export class RunIo implements Io {
   readonly started: Started;
   readonly given: unknown;
   readonly state: unknown;
+  readonly cache: Io["cache"];
   readonly #top: RunIo;
   readonly #advanceChild: ChildAdvancer;
   readonly #cancel = new AbortController();
@@ -74,6 +75,7 @@ export class RunIo implements Io {
     this.started = log.started;
     this.given = options.given;
     this.state = log.state;
+    this.cache = log.cache;
   }
 
   get cancelled(): AbortSignal {

@@ -14,7 +14,7 @@ import type {
   Wait,
 } from "../core/facts.ts";
 import { type Json, toJson } from "../core/json.ts";
-import type { Reader } from "../core/program.ts";
+import type { Io, Reader } from "../core/program.ts";
 import type { Reason } from "../core/reason.ts";
 import type { Result, Status } from "../core/result.ts";
 import type { ReviewRequest } from "../core/review.ts";
@@ -35,6 +35,7 @@ export class Log {
   readonly started: Started;
   readonly reader: Reader;
   readonly state: unknown;
+  readonly cache: Io["cache"] = { value: undefined };
   readonly usage = noUsage();
   readonly children = new Map<string, ChildAdvanced>();
   /** Made when the run first waits or is signalled. */

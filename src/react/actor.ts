@@ -27,9 +27,6 @@ import { prompt } from "./turn/prompt.ts";
 const HANDLERS = { prompt, plan, checkRound, checkAnswer, checkpoint };
 const HANDLERS_WITH_REASON = { pause, close, escalate };
 
-/** While a run's log stays in memory between claims, so does its history, and each message is converted only once. */
-const lastSessions = new WeakMap<State, ReactSession>();
-
 export async function reactActor(config: ReactConfig, runSession: RunSession): Promise<Actor<Command>> {
   const session = await sessionOf(config, runSession);
   const { io } = session;
@@ -60,7 +57,8 @@ async function sessionOf(config: ReactConfig, runSession: RunSession): Promise<R
     typeof config.instructions === "function" ? await config.instructions(runSession.run.context) : config.instructions;
   const inherited = io.started.origin?.system ?? (await threadSystem(io, io.run));
   const systemText = systemTextOf(state, [instructions, ...config.toolInstructions, ...inherited], runSession.scrub);
-  const last = lastSessions.get(state);
+  // With the last claim's history, each message is converted only once.
+  const last = io.cache.value as ReactSession | undefined;
   const kept = last?.config === config ? last : undefined;
   const session: ReactSession = {
     ...runSession,
@@ -70,9 +68,7 @@ async function sessionOf(config: ReactConfig, runSession: RunSession): Promise<R
     calls: state.calls,
     history: kept?.history.continueWith(io) ?? new History(io),
     transcript: kept?.transcript,
-    get systemText() {
-      return systemText();
-    },
+    systemText,
     isSteered: () => state.steering.length > 0,
     ownToolbox: runSession.toolbox,
     toolbox() {
@@ -85,7 +81,7 @@ async function sessionOf(config: ReactConfig, runSession: RunSession): Promise<R
     inView: (observation) =>
       textOfObservation(observation).length <= shownLength({ room: state.setup?.show ?? Infinity }, observation.show),
   };
-  lastSessions.set(state, session);
+  io.cache.value = session;
   return session;
 }
 

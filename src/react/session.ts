@@ -14,7 +14,7 @@ export interface ReactSession extends ToolSession {
   state: State;
   config: ReactConfig;
   /** The instructions and the prompt's own system messages, as one text. */
-  readonly systemText: string;
+  systemText(): string;
   history: History;
   /** All the agent's tools. `toolbox` gives those of this step, and the built-in ones. */
   ownToolbox: ToolSession["toolbox"];

@@ -16,7 +16,7 @@ interface Stray {
 /** Reports the arguments that a tool does not take. If validation `strips` unknown keys, a schema that names none takes none. */
 export function unknownArguments(args: JsonObject, schema: JsonSchema, strips: boolean): string | undefined {
   const shapes = shapesOf(schema);
-  if (shapes.length === 1 && isFlatAndKnown(args, shapes[0] as Shape)) return undefined;
+  if (hasOnlyKnownKeys(args, shapes)) return undefined;
   const stray = straysIn(args, shapes, "").find(({ known }) => strips || known.length > 0);
   if (!stray) return undefined;
   const { path, keys, known } = stray;
@@ -26,9 +26,15 @@ export function unknownArguments(args: JsonObject, schema: JsonSchema, strips: b
   )}. ${path ? `"${path.slice(0, -1)}"` : "The tool"} takes: ${listed(known)}`;
 }
 
-/** Most calls are, and need no search. */
-function isFlatAndKnown(args: JsonObject, { properties }: Shape): boolean {
-  for (const key in args) if (typeof args[key] === "object" || !Object.hasOwn(properties, key)) return false;
+/** Whether all its keys are named, with no union on the way. Most values' are, and those need no search. */
+function hasOnlyKnownKeys(value: Json, shapes: readonly Shape[], depth = 0): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  const [shape] = shapes;
+  if (!shape || shapes.length > 1 || depth > MAX_DEPTH) return false;
+  const isKnown = (item: Json, key: string | number): boolean =>
+    typeof item !== "object" || hasOnlyKnownKeys(item, shapesAt(shapes, key), depth + 1);
+  if (Array.isArray(value)) return value.every(isKnown);
+  for (const key in value) if (!Object.hasOwn(shape.properties, key) || !isKnown(value[key] as Json, key)) return false;
   return true;
 }
 
@@ -71,7 +77,8 @@ export function droppedByUnion(given: Json, validated: unknown, schema: JsonSche
     }
     return undefined;
   };
-  const key = find(given, validated, shapesOf(schema), "");
+  const shapes = shapesOf(schema);
+  const key = hasOnlyKnownKeys(given, shapes) ? undefined : find(given, validated, shapes, "");
   return key && `"${key}" cannot be used with the keys beside it`;
 }
 

@@ -23,7 +23,7 @@ export async function judge(session: ReactSession, answer: string): Promise<Judg
   return withModels(session, models, async (readyModel): Promise<Judgement | "halted"> => {
     const room = Math.min(windowOf(session, readyModel).limit * 0.15, 4000);
     const question = [
-      session.systemText && `The agent's instructions:\n${clip(session.systemText, room * 2)}`,
+      session.systemText() && `The agent's instructions:\n${clip(session.systemText(), room * 2)}`,
       `The task:\n${plainHistory(
         own.filter(({ kind }) => kind === "task"),
         room,

@@ -43,7 +43,7 @@ export class Evidence {
   }
 
   private constructor({ systemText, history }: ReactSession, tools: string) {
-    const given = [systemText];
+    const given = [systemText()];
     for (const { kind, messages, place, turn } of history.blocks) {
       const calls = messages.flatMap((message) => (message.role === "assistant" && message.calls) || []);
       const isOurs = kind === "feedback" || (turn && (place[0] === history.runNo || turn.verdict?.kind === "rejected"));

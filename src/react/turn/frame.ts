@@ -55,7 +55,7 @@ export function frameFor(
   // Some servers ignore a tool choice.
   const keepsTools = connection.model.supportsToolChoiceNone === true && !state.turns.at(-1)?.reply.tooLate;
   const offer: Offer = {
-    systemText,
+    systemText: systemText(),
     tools,
     callable,
     keepsTools,

@@ -53,7 +53,7 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
 /** A search of one day, on the weekday that the request names. Told only the dates, a small model takes it that nothing was found. */
 function movedToWeekday(session: ReactSession, { name, args, request }: CallState): Advice | undefined {
   const [day, ...others] = new Set(leavesOf(args).flatMap((leaf) => dayOf(leaf) ?? []));
-  const today = todayIn(session.systemText);
+  const today = todayIn(session.systemText());
   const weekday = today && weekdayIn(taskOf(session), today);
   if (!day || others.length > 0 || !weekday || request.inner) return undefined;
   const choices = [weekday.next, weekday.last].map((other) => mapStrings(args, (text) => text.replace(day, other)));
@@ -64,7 +64,7 @@ function movedToWeekday(session: ReactSession, { name, args, request }: CallStat
 async function withoutLastDate(session: ReactSession, call: CallState): Promise<JsonObject | "halted" | undefined> {
   const entries = Object.entries(call.args);
   const dated = entries.filter(([, value]) => typeof value === "string" && dayOf({ value }));
-  if (dated.length === 0 || entries.length === 1 || !todayIn(session.systemText)) return undefined;
+  if (dated.length === 0 || entries.length === 1 || !todayIn(session.systemText())) return undefined;
   const period = await periodOf(session);
   if (period === "halted") return period;
   // For what is to come, a single date is where the search starts.

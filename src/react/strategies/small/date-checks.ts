@@ -16,7 +16,7 @@ const ENDS_OF_DAY = ["00:00", "23:59"];
 /** A call's dates may lie around the weekday that is named, as in "by Friday", so this is only questioned. */
 export function otherWeekday(session: ReactSession, { state, call, args }: CheckedCall): Observation | undefined {
   const days = args.flatMap((each) => dayOf(each) ?? []);
-  const today = days.length > 0 ? todayIn(session.systemText) : undefined;
+  const today = days.length > 0 ? todayIn(session.systemText()) : undefined;
   const weekday = today && weekdayIn(taskOf(session), today);
   if (!weekday || days.some((day) => fallsOn(day, weekday)) || wasRefused(state, call, "other_date")) return undefined;
   return failure("other_date", `Not run yet: ${days[0]} is not a ${weekday.name}. ${datesOf(weekday)}`);
@@ -32,7 +32,7 @@ export async function hasRightDates(session: ReactSession, checked: CheckedCall)
   const own = listed?.record.fields.filter(dayOf) ?? [];
   const madeUp = unknownTime(session, checked, own);
   if (madeUp) return madeUp;
-  const today = own.length > 0 && todayIn(session.systemText);
+  const today = own.length > 0 && todayIn(session.systemText());
   if (!listed || !today) return "allowed";
   const weekday = weekdayIn(taskOf(session), today);
   // A weekday that the call writes is the record's new date.
@@ -52,7 +52,7 @@ function timeOf(leaf: Leaf): string | undefined {
 
 /** A small model that has to find a free hour makes one up. A record with `own` dates may keep its time, or be moved by a number. */
 function unknownTime(session: ReactSession, { args, evidence }: CheckedCall, own: Leaf[]): Observation | undefined {
-  const said = numbersIn(evidence.given.replace(session.systemText, ""));
+  const said = numbersIn(evidence.given.replace(session.systemText(), ""));
   if (evidence.hasFiles || (own.length > 0 && said.length > 0)) return undefined;
   const known = [...ENDS_OF_DAY, ...own.map(timeOf)];
   const unknown = args.find((each) => {

@@ -43,7 +43,8 @@ function hasOnlyTaskAndResults({ history, state }: ReactSession): boolean {
 
 /** Resolves to advice that holds the model to the step, if that is a call which it has not made. */
 export async function freshStep(session: ReactSession): Promise<Advice | "halted" | undefined> {
-  const { state, systemText, config } = session;
+  const { state, config } = session;
+  const systemText = session.systemText();
   await session.history.catchUp();
   if (!hasOnlyTaskAndResults(session)) return undefined;
   const { listed: tools, specs: callable } = await session.toolbox();

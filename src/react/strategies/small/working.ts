@@ -15,7 +15,7 @@ export async function workOut(
   // The results go before the task. After it, the model would only repeat the last of them.
   const notes = results.flatMap(({ text, failed }) => (failed ? [] : clip(text, RESULT_LENGTH))).slice(-5);
   const question = [...notes, taskOf(session)].join("\n\n");
-  const system = [session.systemText, "Work through the task step by step before you answer."]
+  const system = [session.systemText(), "Work through the task step by step before you answer."]
     .filter(Boolean)
     .join("\n\n");
   const said = await sideRequestToAny(session, { purpose: "working", system, question });

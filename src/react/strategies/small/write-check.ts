@@ -96,7 +96,7 @@ async function isRightRecord(
       return failure("other_record", `Not run yet: ${value} ${difference}. Change only what the request describes.`);
     // A value that goes into a record, such as its new owner, need not be described by the request.
     if (name !== args[0]?.name || !isUnnamed(listed, wordsOf(name)[0], request)) continue;
-    const period = listed.record.fields.some(dayOf) && todayIn(session.systemText) && (await periodOf(session));
+    const period = listed.record.fields.some(dayOf) && todayIn(session.systemText()) && (await periodOf(session));
     if (period === "halted") return period;
     // The request picks it by its date, which has been checked.
     if (period) continue;
@@ -132,7 +132,8 @@ function requestOf({ systemText, history }: ReactSession): string {
     .filter(({ role }) => role !== "tool")
     .slice(-3)
     .map(({ role, content }) => `${role === "user" ? "Request" : "Reply"}: ${clip(textOf(content), TEXT_LENGTH)}`);
-  return [...(systemText ? [`Instructions: ${clip(systemText, TEXT_LENGTH)}`] : []), ...said].join("\n");
+  const instructions = clip(systemText(), TEXT_LENGTH);
+  return [...(instructions ? [`Instructions: ${instructions}`] : []), ...said].join("\n");
 }
 
 function lineOf({ name, description }: Tool): string {
