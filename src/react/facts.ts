@@ -139,6 +139,8 @@ export interface Advised {
   feedback: string;
   /** Its next step is held to a call to this tool, with one of these sets of arguments. */
   retry?: { tool: string; choices: JsonObject[] };
+  /** Reasoning that was done outside the conversation. */
+  working?: string;
 }
 
 /** A proposed answer was sent back. */

@@ -113,6 +113,7 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
     case "advised":
       state.advisedAt = state.iterations;
       state.retry = fact.retry;
+      state.working ??= fact.working;
       break;
     case "closing":
       update(state, { closing: fact.reason, phase: PLANNING, answerTries: 0 });

@@ -155,6 +155,38 @@ describe("a number that a small model had to compute", () => {
     expect(lastText(model.requests[2])).toContain("concluded: So 14 * 12 = 168.");
   });
 
+  test("is worked out to its end when the token limit cuts that short, and a middle is never its conclusion", async () => {
+    const cut = { text: "One week is 7 * 12 = 84.", finish: "length" };
+    const toldAfter = async (parts) => {
+      const replies = [finish({ price: 12 }, "We multiply."), ...parts, finish({ price: 168 })];
+      const model = scriptedModel(replies, { small: true, grammar: true });
+      await agentOn(model).run(TASK);
+      return lastText(model.requests.at(-1));
+    };
+    expect(await toldAfter([cut, "Two are 168."])).toContain("concluded: Two are 168.");
+    expect(await toldAfter([cut, cut, cut])).toContain("has not been worked out");
+  });
+
+  test("is worked out apart from a hasty formula, unless the working slips in its arithmetic", async () => {
+    const calculate = spy("calculate", { input: { expression: "string" }, run: () => 26 });
+    const toldAfter = async (working) => {
+      const replies = [step("calculate", { expression: "14 + 12" }), working, finish({ price: 26 })];
+      const model = scriptedModel(replies, { small: true, grammar: true });
+      await reactAgent({ model, tools: [calculate], output: price }).run(TASK);
+      expect(model.requests[1]!.messages.length).toBe(1);
+      return lastText(model.requests[2]);
+    };
+    expect(await toldAfter("14 * 12 = 168")).toContain("concluded: 14 * 12 = 168");
+    expect(await toldAfter("14 * 12 = 167")).not.toContain("167");
+  });
+
+  test("may go to a tool as plain digits, though the task gave it with separators", async () => {
+    const convert = spy("convert", { input: { amount: "string" }, run: () => 138_000 });
+    const model = guidedModel([step("convert", { amount: "150000" }), finish({ price: 138_000 })]);
+    const { toolCalls } = await reactAgent({ model, tools: [convert], output: price }).run("$150,000 in euros?");
+    expect(toolCalls.length).toBe(1);
+  });
+
   test("is worked out if it is the figure of one of several records, and the task names none", async () => {
     const workings = async (task: string) => {
       const model = guidedModel([...shop().lookups, finish({ price: 42.5 })]);

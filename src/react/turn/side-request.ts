@@ -25,13 +25,13 @@ export async function sideRequest(
   session: ReactSession,
   readyModel: ReadyModel,
   { purpose, system, messages = [], question, format, maxTokens }: SideRequest,
-): Promise<{ text: string; value?: Json } | "halted"> {
+): Promise<{ text: string; value?: Json; isCutOff: boolean } | "halted"> {
   const asked = wellFormed<Message[]>([...messages, { role: "user", content: textParts(question) }]);
   const sent = await send(session, readyModel, { system: wellFormed(system), tools: [], format, maxTokens }, asked);
   if (sent === "halted") return sent;
   const said = readSideReply(session, sent.reply, format);
   session.io.record({ type: "consulted", purpose, model: readyModel.name, charge: sent.charge, reply: said.text });
-  return said;
+  return { ...said, isCutOff: sent.reply.finish === "length" };
 }
 
 export function readSideReply(

@@ -13,6 +13,7 @@ import { untried } from "./checked-call.ts";
 import { freshStep, isStuck } from "./fresh-step.ts";
 import { confirmPeriod, periodOf } from "./period.ts";
 import { taskOf } from "./questions.ts";
+import { adviceOnFormulas } from "./working.ts";
 
 /** Whether a call ran and gave an empty list, alone or beside a count of nought. */
 export function foundNothing({ observation }: CallState): boolean {
@@ -28,7 +29,7 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
   if (!call) return undefined;
   const onWeekday = call.effect === "read" && call.observation?.error === "other_date" && movedToWeekday(session, call);
   if (onWeekday) return onWeekday;
-  const step = isStuck(session.state) && (await freshStep(session));
+  const step = (await adviceOnFormulas(session)) ?? (isStuck(session.state) && (await freshStep(session)));
   if (step) return step;
   const failed = calls.every(({ attempts, observation }) => attempts > 0 && observation?.error);
   if (!failed && !calls.every(foundNothing)) {

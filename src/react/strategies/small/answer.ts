@@ -12,7 +12,7 @@ import { changeWithoutWrites } from "./no-writes.ts";
 import { canBeDerived, isCommon, isOneStepFrom, numbersIn } from "./numbers.ts";
 import { ask, TEXT_LENGTH, taskOf } from "./questions.ts";
 import { isNamed, listedAs } from "./records.ts";
-import { workOut } from "./working.ts";
+import { feedbackOn, workOut } from "./working.ts";
 
 export async function unsupportedClaims(
   session: ReactSession,
@@ -32,10 +32,9 @@ export async function unsupportedClaims(
       (await fillerNumber(session, leaves, evidence)) ??
       changeWithoutWrites(session, leavesOf(answer), evidence)
     );
-  const working = await workOut(session, evidence);
+  const working = await workOut(session, evidence.results);
   if (working === "halted") return working;
-  const feedback = `You have now worked it through, and concluded: ${working.conclusion}\nFinish with that conclusion.`;
-  return { claims: [], reason: "Its number was not worked out.", feedback, working: working.text };
+  return { claims: [], reason: "Its number was not worked out.", feedback: feedbackOn(working), working: working.text };
 }
 
 /** Whether a number was to be computed, and neither a tool nor the model's thoughts have done that. */

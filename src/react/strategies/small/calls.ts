@@ -9,12 +9,13 @@ import { shapeOf } from "../../../tools/tool.ts";
 import type { ReactSession } from "../../session.ts";
 import { ownTurns, type Turn } from "../../state.ts";
 import { notGiven } from "../answer-ids.ts";
-import { Evidence, mentions, wordsOf } from "../evidence.ts";
+import { Evidence, isNamedAsId, mentions, wordsOf } from "../evidence.ts";
 import type { Finding } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
 import { type Argument, argumentsOf, inventedOptions, otherKindOfId } from "./arguments.ts";
 import { type CheckedCall, isSame, untried, wasRefused } from "./checked-call.ts";
 import { otherWeekday } from "./date-checks.ts";
+import { numbersIn } from "./numbers.ts";
 import { checkWrite } from "./write-check.ts";
 
 /** A failure may pass, so a call that failed may be made once more. */
@@ -94,7 +95,11 @@ function repeated({ state, toolbox, call, tool }: CheckedCall): Observation | un
 /** A write never runs on an id from nowhere. A read is questioned once, and so is a write on what may be a new name. */
 function unknownIds({ state, toolbox, evidence, call, args }: CheckedCall): Observation | undefined {
   if (evidence.hasFiles) return undefined;
-  const isUnknown = ({ value, optional }: Argument): boolean => (value === "" ? !optional : !evidence.holds(value));
+  // "150000" may be an amount, which was given as 150,000.
+  const isAmount = ({ key, value }: Argument): boolean =>
+    !isNamedAsId(key) && /^[1-9]\d*$/.test(String(value)) && numbersIn(evidence.text).includes(Number(value));
+  const isUnknown = (each: Argument): boolean =>
+    each.value === "" ? !each.optional : !evidence.holds(each.value) && !isAmount(each);
   const isKey = ({ key, value, isChoice }: Argument): boolean =>
     !isChoice &&
     /^\p{L}\S*$/u.test(String(value)) &&

@@ -4,6 +4,7 @@
 const COMMON = [...Array.from({ length: 13 }, (_, n) => n), 24, 30, 52, 60, 100, 365, 1000];
 /** Bounds the search, which is quadratic in this. */
 const MAX_KNOWN = 400;
+const NUMBER = /\d+(?:[.,]\d+)*/g;
 
 export function isCommon(number: number): boolean {
   return COMMON.includes(number);
@@ -11,12 +12,16 @@ export function isCommon(number: number): boolean {
 
 /** Each number in a text, read with a decimal point and with a decimal comma, and each group of its digits. */
 export function numbersIn(text: string): number[] {
-  const readings = (text.match(/\d+(?:[.,]\d+)*/g) ?? []).flatMap((written) => [
+  const readings = (text.match(NUMBER) ?? []).flatMap((written) => [
     written.replaceAll(",", ""),
     written.replaceAll(".", "").replace(",", "."),
     ...written.split(","),
   ]);
   return [...new Set(readings.map(Number))].filter(Number.isFinite);
+}
+
+export function lastNumberIn(text: string): number | undefined {
+  return numbersIn(text.match(NUMBER)?.at(-1) ?? "")[0];
 }
 
 /** Those that a change of unit leaves as they are. */
