@@ -26,11 +26,13 @@ export type ReactFact =
   /** A request failed although the model replied, as by its finish reason or in a middleware. Its tokens count all the same. */
   | { type: "reply_discarded"; charge: Charge }
   /** A request outside the conversation. A checkpoint's `reply` is in the next fact, and the first release stored none. */
-  | { type: "consulted"; purpose: Purpose; model: string; charge: Charge; reply?: string }
+  | { type: "consulted"; purpose: Purpose; model: string; charge: Charge; reply?: string; cutOff?: true }
   | Checkpointed
   /** The strategy has looked at the round's calls. Those that it refused are settled in the same commit. */
   | { type: "checked"; narrowed?: { callId: string; leftOut: string[] }[] }
   | Advised
+  /** The tools with no `effect` that a small model takes to only look things up. */
+  | { type: "tools_sorted"; lookups: string[] }
   /** What `prepareStep` chose. It holds until another is recorded. */
   | { type: "step_prepared"; step: StepChoice }
   /** The messages that the run was steered with join the conversation here. */

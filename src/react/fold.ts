@@ -115,6 +115,9 @@ function foldOwn(state: State, fact: Stamped<ReactFact | RunFact>, position: num
       state.retry = fact.retry;
       state.working ??= fact.working;
       break;
+    case "tools_sorted":
+      state.lookups = new Set(fact.lookups);
+      break;
     case "closing":
       update(state, { closing: fact.reason, phase: PLANNING, answerTries: 0 });
       break;

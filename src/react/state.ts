@@ -106,6 +106,8 @@ export interface State {
   doubted: Set<string>;
   rejection?: Rejected;
   working?: string;
+  /** The tools with no `effect` that a small model takes for lookups, once it has been asked. */
+  lookups?: ReadonlySet<string>;
   reminded: boolean;
   /** The iteration at which the model was last advised, and the search that it has yet to make again. */
   advisedAt: number;

@@ -77,7 +77,7 @@ export class RecordedModel implements Model {
           `Before turn ${turn} the agent ${asked ? "no longer makes a" : "now makes another"} request for a summary, a checkpoint or a check.`,
         );
       this.#next++;
-      return { content: textParts(exchange.consulted) };
+      return { content: textParts(exchange.consulted), ...(exchange.cutOff && { finish: "length" }) };
     }
     this.#head = exchange.head ?? this.#head;
     this.#messages = [...this.#messages.slice(0, exchange.kept), ...exchange.messages];

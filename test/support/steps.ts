@@ -14,7 +14,7 @@ export const actionsOf = (request: ModelRequest | undefined): string[] =>
 
 /**
  * A small model with a grammar, which takes these steps. Asked about a write, it gives the first of `picks` that is on
- * offer, or else agrees with it. Asked for a step apart from the conversation, it gives `freshStep`.
+ * offer, or else agrees with it. The tools that `picks` names are those that it takes for lookups. Asked for a step apart from the conversation, it gives `freshStep`.
  */
 export function guidedModel(steps: readonly any[], picks: string[] = [], freshStep = giveUp("I see none.")) {
   const turns: ModelRequest[] = [];
@@ -26,7 +26,12 @@ export function guidedModel(steps: readonly any[], picks: string[] = [], freshSt
       questions.push(request);
       if (isFresh) return freshStep;
       if (!request.format) return "It cost 31.9.";
-      const [field, { enum: choices }] = Object.entries<any>(request.format!.properties as object).at(-1)!;
+      const fields = Object.entries<any>(request.format!.properties as object);
+      if (fields[0]![1].enum?.includes("reads"))
+        return {
+          output: Object.fromEntries(fields.map(([name]) => [name, picks.includes(name) ? "reads" : "writes"])),
+        };
+      const [field, { enum: choices }] = fields.at(-1)!;
       const usual = choices.includes("action") ? "action" : choices[0];
       return { output: { [field]: picks.find((pick) => choices.includes(pick)) ?? usual } };
     },

@@ -30,8 +30,16 @@ export async function sideRequest(
   const sent = await send(session, readyModel, { system: wellFormed(system), tools: [], format, maxTokens }, asked);
   if (sent === "halted") return sent;
   const said = readSideReply(session, sent.reply, format);
-  session.io.record({ type: "consulted", purpose, model: readyModel.name, charge: sent.charge, reply: said.text });
-  return { ...said, isCutOff: sent.reply.finish === "length" };
+  const isCutOff = sent.reply.finish === "length";
+  session.io.record({
+    type: "consulted",
+    purpose,
+    model: readyModel.name,
+    charge: sent.charge,
+    reply: said.text,
+    ...(isCutOff && { cutOff: true }),
+  });
+  return { ...said, isCutOff };
 }
 
 export function readSideReply(

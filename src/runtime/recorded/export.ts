@@ -31,7 +31,7 @@ export interface RunFile extends ExportedRun {
 }
 
 /** A request of the conversation and what came of it, or the reply to a request outside the conversation. */
-export type Exchange = TurnExchange | { consulted: string };
+export type Exchange = TurnExchange | { consulted: string; cutOff?: true };
 
 export type RequestHead = Omit<PastRequest, "messages" | "model" | "protocol">;
 
@@ -78,7 +78,7 @@ export async function exportRun(engine: Engine, row: RunRow): Promise<RunFile> {
         throw invalidOption(
           `Run "${row.id}" cannot be exported, since version 0.1.0 did not store the model's reply for its ${fact.purpose}. Fork it, and export the fork.`,
         );
-      exchanges.push({ consulted: fact.reply });
+      exchanges.push({ consulted: fact.reply, ...(fact.cutOff && { cutOff: true }) });
     }
     const failure = fact.type === "withdrawn" ? failureOf(fact.reason, facts[position + 1]) : undefined;
     if (fact.type !== "replied" && !(fact.type === "withdrawn" && failure)) continue;

@@ -5,6 +5,7 @@ import type { ReactSession } from "../../session.ts";
 import type { State } from "../../state.ts";
 import { type Evidence, type Leaf, wordsOf } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
+import { isLookup } from "./tool-kinds.ts";
 
 /** A shorter word of a tool's name, such as "get", begins too many others. */
 const SHORTEST_STEM = 4;
@@ -36,17 +37,19 @@ export function actionNotTaken(
       .includes(wordsOf(name)[0] ?? "");
   const claims = toolbox
     .tools()
-    .filter(({ name, effect }) => effect !== "read" && isClaimed(name) && !(mayStand(name) && state.doubted.has(name)))
+    .filter((tool) => !isLookup(state, tool))
+    .filter(({ name }) => isClaimed(name) && !(mayStand(name) && state.doubted.has(name)))
     .map(({ name }) => name);
   if (claims.length === 0) return undefined;
   return { claims, reason: `${listed(claims)} has not been run with success. Do not say that it has.` };
 }
 
 /** A false flag that is named after a write which succeeded. It stands if it is given again, since a result may have said no. */
-export function actionDenied({ calls, doubted }: State, leaves: readonly Leaf[]): Objection | undefined {
+export function actionDenied(state: State, leaves: readonly Leaf[]): Objection | undefined {
+  const { calls, doubted } = state;
   for (const { key } of leaves.filter(({ key, value }) => value === false && !doubted.has(key))) {
     const done = calls.started.find(
-      ({ name, effect, observation }) => effect === "write" && !observation?.error && isNamedAfter(name, wordsOf(key)),
+      (call) => !isLookup(state, call) && !call.observation?.error && isNamedAfter(call.name, wordsOf(key)),
     );
     if (!done) continue;
     const reason = `${done.name} has been run, and ${key} says that it has not.`;

@@ -13,13 +13,15 @@ import { untried } from "./checked-call.ts";
 import { freshStep, isStuck } from "./fresh-step.ts";
 import { confirmPeriod, periodOf } from "./period.ts";
 import { taskOf } from "./questions.ts";
+import { isLookup } from "./tool-kinds.ts";
 import { adviceOnFormulas } from "./working.ts";
 
-/** Whether a call ran and gave an empty list, alone or beside a count of nought. */
-export function foundNothing({ observation }: CallState): boolean {
+/** Whether a call ran and gave an empty list, alone or beside a count of nought, or is a read that gave null. */
+export function foundNothing({ observation, effect }: CallState): boolean {
   if (!observation || observation.error) return false;
   const { result } = observation;
   const value: Json = typeof result === "string" ? (parseWhole(result) ?? result) : result;
+  if (effect === "read" && (result === null || result === "null")) return true;
   return asText(value).includes("[]") && leavesOf(value).every((leaf) => !leaf.value);
 }
 
@@ -27,22 +29,23 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
   const calls = ownTurns(session.state).at(-1)?.calls ?? [];
   const [call] = calls;
   if (!call) return undefined;
-  const onWeekday = call.effect === "read" && call.observation?.error === "other_date" && movedToWeekday(session, call);
+  const isRead = isLookup(session.state, call);
+  const onWeekday = isRead && call.observation?.error === "other_date" && movedToWeekday(session, call);
   if (onWeekday) return onWeekday;
   const step = (await adviceOnFormulas(session)) ?? (isStuck(session.state) && (await freshStep(session)));
   if (step) return step;
   const failed = calls.every(({ attempts, observation }) => attempts > 0 && observation?.error);
   if (!failed && !calls.every(foundNothing)) {
-    const wrote = calls.every(({ effect, observation }) => effect === "write" && !observation?.error);
+    const wrote = !isRead && calls.every(({ observation }) => !observation?.error);
     return wrote ? { feedback: "That is done. If no step remains, finish now and give your answer." } : undefined;
   }
-  const choices = call.effect === "read" || !failed ? await plainerSearches(session, call) : [];
-  const wider = choices.length === 0 && !failed && call.effect === "read" && (await withoutLastDate(session, call));
+  const choices = isRead || !failed ? await plainerSearches(session, call) : [];
+  const wider = choices.length === 0 && !failed && isRead && (await withoutLastDate(session, call));
   if (wider === "halted") return wider;
   if (wider) choices.push(wider);
   if (choices.length > 0) {
     const feedback = `Nothing was found. Search again with only ${choices.map((args) => JSON.stringify(args)).join(" or ")}.`;
-    const canHold = call.effect === "read" && !call.request.inner && choices.flatMap(Object.values).every(isScalar);
+    const canHold = isRead && !call.request.inner && choices.flatMap(Object.values).every(isScalar);
     return canHold ? { feedback, retry: { tool: call.name, choices } } : { feedback };
   }
   const feedback = failed

@@ -1,16 +1,15 @@
 // Finds what a small model's answer claims and no result supports: an id, a number or an action.
-import { asText, isObject, type Json, type JsonSchema } from "../../../core/json.ts";
-import { clip } from "../../../core/text.ts";
+import { asText, type Json } from "../../../core/json.ts";
 import type { ReactSession } from "../../session.ts";
 import type { State } from "../../state.ts";
 import { notGiven } from "../answer-ids.ts";
 import { Evidence, isNamedAsId, type Leaf, leavesOf, looksLikeId } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
 import { actionDenied, actionNotTaken } from "./action-claims.ts";
-import { foundNothing } from "./advice.ts";
+import { endsInFailure, fillerIn, isRating } from "./fillers.ts";
 import { changeWithoutWrites } from "./no-writes.ts";
-import { canBeDerived, isCommon, isOneStepFrom, numbersIn } from "./numbers.ts";
-import { ask, TEXT_LENGTH, taskOf } from "./questions.ts";
+import { canBeDerived, isOneStepFrom, numbersIn } from "./numbers.ts";
+import { taskOf } from "./questions.ts";
 import { isNamed, listedAs } from "./records.ts";
 import { feedbackOn, workOut } from "./working.ts";
 
@@ -28,8 +27,8 @@ export async function unsupportedClaims(
   if (ids) return ids;
   if (!needsWorking(session, leaves, evidence))
     return (
+      (await fillerIn(session, leaves, evidence)) ??
       unknownValues(session, leaves, evidence) ??
-      (await fillerNumber(session, leaves, evidence)) ??
       changeWithoutWrites(session, leavesOf(answer), evidence)
     );
   const working = await workOut(session, evidence.results);
@@ -60,12 +59,6 @@ function needsWorking(session: ReactSession, leaves: readonly Leaf[], evidence: 
       !isRating(key, config.output?.json) &&
       (isShown(Math.abs(value)) ? isPicked(value) : isComputed(value)),
   );
-}
-
-/** A number on a closed scale is a judgement. */
-function isRating(key: string, schema: JsonSchema | undefined): boolean {
-  const field = key === "" ? schema : isObject(schema?.properties) && schema.properties[key];
-  return isObject(field) && (field.enum !== undefined || (field.minimum !== undefined && Number(field.maximum) <= 100));
 }
 
 function thoughtsOf({ turns }: State): string {
@@ -111,39 +104,4 @@ function unknownValues(
   }
   if (!failed || state.doubted.has("")) return undefined;
   return { claims: [""], reason: "Your last call failed or found nothing, so the answer may have nothing to rest on." };
-}
-
-const SORT_QUESTION = `You sort questions. Reply with one line of JSON: {"kind": ...}
-Kinds:
-detail: It asks which, what, where or when, or for a price or another detail of one thing.
-count: It asks how many there are, or for a total.`;
-
-/** With nothing found, 0 is a right count and a made-up room number. An answer with a flag can say that there is none. */
-async function fillerNumber(
-  session: ReactSession,
-  leaves: readonly Leaf[],
-  { text }: Evidence,
-): Promise<Objection | "halted" | undefined> {
-  const { state, config } = session;
-  if (state.setup?.protocol !== "guided" || !endsInFailure(state)) return undefined;
-  if (leaves.some(({ key, value }) => typeof value === "boolean" || isRating(key, config.output?.json)))
-    return undefined;
-  const fillers = leaves.flatMap(({ value }) =>
-    typeof value === "number" && isCommon(Math.abs(value)) && !numbersIn(text).includes(value) ? value : [],
-  );
-  if (fillers.length === 0 || state.calls.started.some((call) => !call.observation?.error && !foundNothing(call)))
-    return undefined;
-  const question = `Question: ${clip(taskOf(session), TEXT_LENGTH)}`;
-  const sorted = await ask(session, SORT_QUESTION, question, { kind: { enum: ["count", "detail"] } });
-  if (sorted === "halted") return sorted;
-  return sorted.kind === "detail" ? { claims: fillers.map(String), reason: notGiven(fillers) } : undefined;
-}
-
-/** A call that was held back as needless takes nothing from what the model already knew. */
-function endsInFailure({ turns }: State): boolean {
-  const needless = ["repeated", "not_requested", "condition_not_met"];
-  const calls = turns.findLast((turn) =>
-    turn.calls.some(({ observation }) => !needless.includes(observation?.error ?? "")),
-  )?.calls;
-  return calls?.every((call) => call.observation?.error || foundNothing(call)) ?? false;
 }

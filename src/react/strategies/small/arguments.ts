@@ -89,7 +89,7 @@ export function otherKindOfId({ key, value }: Argument, evidence: Evidence): str
 }
 
 /** Lenient, since a small model that is doubted may give up a right value: "$200,000" gives 200000, and "5%" 0.05. */
-function mayComeFrom(said: string, value: Leaf["value"]): boolean {
+export function mayComeFrom(said: string, value: Leaf["value"]): boolean {
   const written = String(value).toLowerCase();
   if (typeof value === "number") {
     return isCommon(value) || numbersIn(said).some((number) => significantDigits(number) === significantDigits(value));

@@ -16,6 +16,7 @@ import { type Argument, argumentsOf, inventedOptions, otherKindOfId } from "./ar
 import { type CheckedCall, isSame, untried, wasRefused } from "./checked-call.ts";
 import { otherWeekday } from "./date-checks.ts";
 import { numbersIn } from "./numbers.ts";
+import { isLookup, sortTools } from "./tool-kinds.ts";
 import { checkWrite } from "./write-check.ts";
 
 /** A failure may pass, so a call that failed may be made once more. */
@@ -23,6 +24,8 @@ const MAX_FAILURES = 2;
 
 export async function checkCalls(session: ReactSession, round: Turn): Promise<Map<CallState, Finding> | "halted"> {
   const [toolbox, evidence] = [await session.toolbox(), await Evidence.of(session)];
+  const isGuided = round.setup.protocol === "guided";
+  if (isGuided && (await sortTools(session, toolbox.tools()))) return "halted";
   const findings = new Map<CallState, Finding>();
   for (const call of round.calls) {
     const tool = toolbox.find(call.request);
@@ -39,7 +42,7 @@ export async function checkCalls(session: ReactSession, round: Turn): Promise<Ma
       labelledId(checked) ??
       extraArguments(checked) ??
       otherWeekday(session, checked);
-    if (!refusal && round.setup.protocol === "guided" && changesRecord(checked)) {
+    if (!refusal && isGuided && changesRecord(checked)) {
       const verdict = await checkWrite(session, checked);
       if (verdict === "halted") return verdict;
       if (verdict !== "allowed") refusal = verdict;
@@ -76,7 +79,7 @@ function repeated({ state, toolbox, call, tool }: CheckedCall): Observation | un
   const hasFailed = ({ observation }: CallState): boolean => observation?.error !== undefined;
   const isOvertaken = started
     .slice(last)
-    .some((later) => later.effect === "write" && later.name !== call.name && !hasFailed(later));
+    .some((later) => !isLookup(state, later) && later.name !== call.name && !hasFailed(later));
   if (hasFailed(started[last] as CallState)) {
     if (isOvertaken || started.filter((earlier) => isSame(earlier, call)).length < MAX_FAILURES) return undefined;
     return failure("repeated", `Not run again: this call keeps failing.${untried(state, toolbox)}`);
@@ -103,7 +106,7 @@ function unknownIds({ state, toolbox, evidence, call, args }: CheckedCall): Obse
   const isKey = ({ key, value, isChoice }: Argument): boolean =>
     !isChoice &&
     /^\p{L}\S*$/u.test(String(value)) &&
-    toolbox.tools().some((tool) => tool.effect === "read" && takes(tool, key));
+    toolbox.tools().some((tool) => isLookup(state, tool) && takes(tool, key));
   const isFirstTry = !ownTurns(state).some(({ calls }) => calls.some((each) => each !== call && isSame(each, call)));
   const isDoubted = (each: Argument): boolean =>
     call.effect === "write" ? each.isId || (isFirstTry && (each.value === "" || isKey(each))) : each.isId && isFirstTry;
@@ -120,7 +123,7 @@ function mistakenId({ state, toolbox, evidence, call, args }: CheckedCall): Obse
   if (wasRefused(state, call, "mistaken_id")) return undefined;
   for (const argument of args) {
     const kind = otherKindOfId(argument, evidence);
-    const takers = toolbox.tools().filter((tool) => tool.effect === "read" && kind && takes(tool, kind));
+    const takers = toolbox.tools().filter((tool) => isLookup(state, tool) && kind && takes(tool, kind));
     if (takers.length === 0) continue;
     const how = `Get the ${argument.key} first, with ${takers.map(({ name }) => name).join(" or ")}.`;
     return failure(

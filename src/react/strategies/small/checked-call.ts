@@ -5,6 +5,7 @@ import type { Toolbox } from "../../../tools/toolbox.ts";
 import { ownTurns, type State } from "../../state.ts";
 import type { Evidence } from "../evidence.ts";
 import type { Argument } from "./arguments.ts";
+import { isLookup } from "./tool-kinds.ts";
 
 /** A call, with all that its checks go by. */
 export interface CheckedCall {
@@ -27,8 +28,8 @@ export function wasRefused(state: State, call: CallState, code: string): boolean
 }
 
 /** Naming the reads that it has not tried gets a small model off the tool that it is stuck on. */
-export function untried({ turns }: State, toolbox: Toolbox): string {
-  const tried = new Set(turns.flatMap(({ calls }) => calls.map(({ name }) => name)));
-  const names = toolbox.tools().flatMap(({ name, effect }) => (effect === "read" && !tried.has(name) ? name : []));
+export function untried(state: State, toolbox: Toolbox): string {
+  const tried = new Set(state.turns.flatMap(({ calls }) => calls.map(({ name }) => name)));
+  const names = toolbox.tools().flatMap((tool) => (isLookup(state, tool) && !tried.has(tool.name) ? tool.name : []));
   return names.length > 0 ? ` You have not tried: ${listed(names, 8)}.` : "";
 }

@@ -5,7 +5,8 @@ import { listOf } from "../../../replies/keywords.ts";
 import { type CallState, textOfObservation } from "../../../tools/pipeline/calls.ts";
 import type { Toolbox } from "../../../tools/toolbox.ts";
 import { ownTurns, type State } from "../../state.ts";
-import { isNamedAsId, leavesOf, looksLikeId, wordsOf } from "../evidence.ts";
+import { isNamedAsId, type Leaf, leavesOf, looksLikeId, mentions, wordsOf } from "../evidence.ts";
+import { isLookup } from "./tool-kinds.ts";
 
 /** The turns in which guesses are answered with a lookup. */
 const OPENING_TURNS = 2;
@@ -24,9 +25,27 @@ export function afterGuesses(state: State, toolbox: Toolbox): Lookup[] {
   const isGuess = ({ observation, attempts }: CallState): boolean =>
     observation?.error === "unknown_id" || (attempts > 0 && observation?.error !== undefined);
   if (turns.length > OPENING_TURNS || calls.length === 0 || !calls.every(isGuess)) return [];
-  const untried = readsOf(toolbox).filter(({ name }) => !calls.some((call) => call.name === name));
+  const untried = readsOf(state, toolbox).filter(({ name }) => !calls.some((call) => call.name === name));
   const sources = untried.filter((read) => calls.some((call) => mayFindIdOf(call, read)));
   return sources.length > 0 ? sources : untried;
+}
+
+/** An id that one tool gave and another refuses is mostly of the wrong kind, and a lookup between the two was skipped. */
+export function afterRefusedId(state: State, toolbox: Toolbox): Lookup[] {
+  const { started } = state.calls;
+  const last = ownTurns(state).at(-1)?.calls ?? [];
+  const results = started.flatMap(({ observation }) =>
+    !observation || observation.error ? [] : textOfObservation(observation),
+  );
+  const isFound = ({ value }: Leaf): boolean =>
+    /\d/.test(String(value)) && results.some((text) => mentions(text, value));
+  const isRefused = (call: CallState): boolean =>
+    call.attempts > 0 &&
+    call.observation?.error === "tool_error" &&
+    leavesOf(call.args).some(isFound) &&
+    started.every((other) => other.name !== call.name || last.includes(other));
+  if (last.length === 0 || !last.every(isRefused)) return [];
+  return readsOf(state, toolbox).filter(({ name }) => !started.some((call) => call.name === name));
 }
 
 /** Whether a read needs no id, and is named after one that the call guessed, as `find_email` is after `owner_email`. */
@@ -40,12 +59,12 @@ function mayFindIdOf({ args }: CallState, read: ToolSpec): boolean {
 }
 
 /** What is left after a single lookup: the other reads that its result allows, and the same one by another field. */
-export function afterOneLookup({ turns, calls: { started } }: State, toolbox: Toolbox): Lookup[] {
-  const [call] = started;
-  const last = turns.findLast(({ calls }) => calls.length > 0)?.calls.at(-1);
-  if (call?.effect !== "read" || !call.observation || call !== last) return [];
+export function afterOneLookup(state: State, toolbox: Toolbox): Lookup[] {
+  const [call] = state.calls.started;
+  const last = state.turns.findLast(({ calls }) => calls.length > 0)?.calls.at(-1);
+  if (!call?.observation || !isLookup(state, call) || call !== last) return [];
   const mayHaveIds = !call.observation.error && /\d/.test(textOfObservation(call.observation));
-  return readsOf(toolbox).flatMap((read) => {
+  return readsOf(state, toolbox).flatMap((read) => {
     if (!mayHaveIds && requiredOf(read).some(isNamedAsId)) return [];
     return read.name !== call.name ? read : mayHaveIds ? [] : byOtherFields(read, call);
   });
@@ -62,8 +81,8 @@ function byOtherFields({ name, parameters }: ToolSpec, { args }: CallState): Loo
     }));
 }
 
-function readsOf(toolbox: Toolbox): ToolSpec[] {
-  return toolbox.specs.filter(({ name }) => toolbox.get(name)?.effect === "read");
+function readsOf(state: State, toolbox: Toolbox): ToolSpec[] {
+  return toolbox.specs.filter(({ name }) => isLookup(state, { name, effect: toolbox.get(name)?.effect }));
 }
 
 function requiredOf({ parameters }: Pick<Lookup, "parameters">): string[] {

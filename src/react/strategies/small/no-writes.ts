@@ -4,6 +4,7 @@ import type { ReactSession } from "../../session.ts";
 import type { Evidence, Leaf } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
 import { ask, TEXT_LENGTH, taskOf } from "./questions.ts";
+import { isLookup } from "./tool-kinds.ts";
 
 const CLAIM = "a change";
 const LONG_WORD = /\p{L}{5,}/gu;
@@ -27,7 +28,7 @@ export async function changeWithoutWrites(
 ): Promise<Objection | "halted" | undefined> {
   const { state } = session;
   const tools = (await session.toolbox()).tools();
-  if (state.setup?.protocol !== "guided" || state.doubted.has(CLAIM) || tools.some(({ effect }) => effect !== "read"))
+  if (state.setup?.protocol !== "guided" || state.doubted.has(CLAIM) || !tools.every((tool) => isLookup(state, tool)))
     return undefined;
   const sentences = leaves.flatMap(({ value }) => (typeof value === "string" && value.includes(" ") ? value : []));
   const [task, reply] = [clip(taskOf(session), TEXT_LENGTH), clip(sentences.join("\n"), TEXT_LENGTH)];

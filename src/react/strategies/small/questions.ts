@@ -31,7 +31,7 @@ export async function ask(
   properties: Record<string, JsonSchema>,
   messages: Message[] = [],
 ): Promise<Fields | "halted"> {
-  const [replies, key] = [repliesOf(session), JSON.stringify([messages, question])];
+  const [replies, key] = [repliesOf(session), JSON.stringify([system, messages, question])];
   if (!replies.has(key)) {
     const format = { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
     const said = await sideRequestToAny(session, { purpose: "write_check", system, messages, question, format });
@@ -39,6 +39,29 @@ export async function ask(
     replies.set(key, isObject(said.value) ? said.value : {});
   }
   return replies.get(key) as Fields;
+}
+
+/** A question with two answers, each a word and what it means. */
+export interface Sorting {
+  /** What is being sorted. */
+  of: string;
+  no: [kind: string, meaning: string];
+  yes: [kind: string, meaning: string];
+}
+
+/** Whether the model says yes under each wording. Each has its own mistakes, so they seldom agree on one. */
+export async function agrees(
+  session: ReactSession,
+  question: string,
+  ...wordings: Sorting[]
+): Promise<boolean | "halted"> {
+  for (const { of, no, yes } of wordings) {
+    const system = `You sort ${of}. Reply with one line of JSON: {"kind": ...}\nKinds:\n${no.join(": ")}\n${yes.join(": ")}`;
+    const reply = await ask(session, system, question, { kind: { enum: [no[0], yes[0]] } });
+    if (reply === "halted") return reply;
+    if (reply.kind !== yes[0]) return false;
+  }
+  return true;
 }
 
 interface Deliberation {

@@ -8,7 +8,8 @@ import { ownTurns, type State } from "../../state.ts";
 import { isNamedAsId, leavesOf, looksLikeId } from "../evidence.ts";
 import type { Restriction } from "../turn-format.ts";
 import { foundNothing } from "./advice.ts";
-import { afterGuesses, afterOneLookup, type Lookup } from "./lookups.ts";
+import { afterGuesses, afterOneLookup, afterRefusedId, type Lookup } from "./lookups.ts";
+import { isLookup } from "./tool-kinds.ts";
 
 /** Rounds in a row in which no call ran, after which the model is taken to be stuck on their tools. */
 const STUCK_AFTER = 2;
@@ -24,7 +25,8 @@ export function restrict(state: State, toolbox: Toolbox, isTyped: boolean): Rest
   const others = afterOneLookup(state, toolbox);
   // In a text run, a model that gives up says so as its answer, which is too late to question.
   const mayGiveUp = turns.at(-1)?.reply.gaveUp || (!isTyped && state.calls.started.every(foundNothing));
-  const due = mayGiveUp && others.length > 0 ? others : afterGuesses(state, toolbox);
+  const due =
+    mayGiveUp && others.length > 0 ? others : [...afterGuesses(state, toolbox), ...afterRefusedId(state, toolbox)];
   if (due.length > 0) return only(due, toolbox);
 
   const stuck = state.roundsWithoutCalls.slice(STUCK_AFTER - 1).flatMap(({ calls }) => calls);
@@ -65,8 +67,9 @@ function doubtAboutGivingUp(state: State): string | undefined {
   if (turns.some(({ verdict }) => verdict)) return undefined;
   if (calls.at(-1)?.observation?.error === "condition_not_met")
     return "To leave it was what the request asked. If the answer can say so, finish with that. Give up only if it cannot.";
+  const last = calls.at(-1);
   const hasWorked =
-    calls.every((call) => !call.observation?.error && !foundNothing(call)) && calls.at(-1)?.effect === "write";
+    last && !isLookup(state, last) && calls.every((call) => !call.observation?.error && !foundNothing(call));
   return hasWorked
     ? "Your calls worked. If their results hold the answer, finish with it. Give up only if they do not."
     : undefined;

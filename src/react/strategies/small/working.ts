@@ -35,13 +35,15 @@ export async function workOut(session: ReactSession, results: Evidence["results"
   while (parts.length < MAX_PARTS) {
     const said = await sideRequestToAny(session, { purpose: "working", system, messages, question });
     if (said === "halted") return said;
-    parts.push(said.text);
+    // Shown half a line, the model goes on in the middle of a number.
+    const part = said.isCutOff ? said.text.replace(/\n.*$/, "") : said.text;
+    parts.push(part);
     if (!said.isCutOff) {
-      const conclusion = said.text.split("\n").findLast((line) => /\d/.test(line)) ?? "";
+      const conclusion = part.split("\n").findLast((line) => /\d/.test(line)) ?? "";
       return { text: parts.join("\n"), conclusion: conclusion.slice(-CONCLUSION_LENGTH) };
     }
-    if (said.text === "") break;
-    messages.push({ role: "user", content: textParts(question) }, { role: "assistant", content: textParts(said.text) });
+    if (part === "") break;
+    messages.push({ role: "user", content: textParts(question) }, { role: "assistant", content: textParts(part) });
     question = "Go on from where you stopped, without repeating anything, and end with the result.";
   }
   return { text: parts.join("\n"), conclusion: "" };
@@ -74,7 +76,7 @@ export async function adviceOnFormulas(session: ReactSession): Promise<Advice | 
   return { feedback, working: working.text };
 }
 
-function hasFormula({ args }: CallState): boolean {
+export function hasFormula({ args }: CallState): boolean {
   return leavesOf(args).some(({ value }) => typeof value === "string" && FORMULA.test(value));
 }
 

@@ -2,7 +2,6 @@
 import type { JsonSchema } from "../../../core/json.ts";
 import { textOf } from "../../../core/messages.ts";
 import { clip } from "../../../core/text.ts";
-import type { Tool } from "../../../core/tool.ts";
 import { failure } from "../../../tools/pipeline/session.ts";
 import type { ReactSession } from "../../session.ts";
 import { mentions, wordsOf } from "../evidence.ts";
@@ -13,6 +12,7 @@ import { hasRightDates } from "./date-checks.ts";
 import { periodOf } from "./period.ts";
 import { ask, deliberate, TEXT_LENGTH, type Verdict } from "./questions.ts";
 import { contradiction, isUnnamed, type Listed, listedAs, originOf } from "./records.ts";
+import { knownWrites, lineOf, mayChange } from "./tool-kinds.ts";
 
 const QUESTION = "question";
 const NONE = "none";
@@ -22,7 +22,7 @@ const [MAX_TOOLS, MAX_RECORDS] = [8, 6];
 
 export async function checkWrite(session: ReactSession, checked: CheckedCall): Promise<Verdict> {
   const { tool, toolbox } = checked;
-  const changes = tool.effect === "write" || hasReads(toolbox.tools()) || (await seemsToChange(session, tool));
+  const changes = await mayChange(session, tool, toolbox.tools());
   if (changes !== true) return changes === "halted" ? changes : "allowed";
   const request = requestOf(session);
   for (const check of [isAskedFor, hasRightDates, isRightRecord, meetsCondition]) {
@@ -30,15 +30,6 @@ export async function checkWrite(session: ReactSession, checked: CheckedCall): P
     if (verdict !== "allowed") return verdict;
   }
   return "allowed";
-}
-
-/** Many a lookup is left with the default effect. The model may take a booking for one, so it is asked only if no tool is marked. */
-async function seemsToChange(session: ReactSession, tool: Tool): Promise<boolean | "halted"> {
-  const question = `Kinds:\nlookup: It only finds, lists, reads or calculates.\naction: It changes, creates, deletes, sends or pays something.\n\nTool: ${lineOf(tool)}`;
-  const reply = await ask(session, 'You sort tools. Reply with one line of JSON: {"kind": ...}', question, {
-    kind: { enum: ["lookup", "action"] },
-  });
-  return reply === "halted" ? reply : reply.kind !== "lookup";
 }
 
 async function isAskedFor(
@@ -52,9 +43,7 @@ async function isAskedFor(
     ),
   );
   if (done.has(tool.name) || wasRefused(state, call, "other_change")) return "allowed";
-  const others = toolbox
-    .tools()
-    .filter((each) => each !== tool && each.effect !== "read" && (each.effect || hasReads(toolbox.tools())));
+  const others = knownWrites(state, toolbox.tools()).filter((each) => each !== tool);
   const tools = [tool, ...others.filter(({ name }) => !done.has(name)).slice(0, MAX_TOOLS)];
   const kinds = [`${QUESTION}: The user only wants information, or something else.`, ...tools.map(lineOf)].join("\n");
   const system =
@@ -75,11 +64,6 @@ async function isAskedFor(
       `Not run yet: the request seems to be for something else (${wants}). Make this call again only if it needs ${tool.name} too.`,
     );
   return failure("not_requested", `Not run: nobody asked for ${tool.name}. Go on without it.`);
-}
-
-/** Where no tool is marked as a read, the unmarked ones may be anything. */
-function hasReads(tools: readonly Tool[]): boolean {
-  return tools.some(({ effect }) => effect === "read");
 }
 
 async function isRightRecord(
@@ -134,8 +118,4 @@ function requestOf({ systemText, history }: ReactSession): string {
     .map(({ role, content }) => `${role === "user" ? "Request" : "Reply"}: ${clip(textOf(content), TEXT_LENGTH)}`);
   const instructions = clip(systemText(), TEXT_LENGTH);
   return [...(instructions ? [`Instructions: ${instructions}`] : []), ...said].join("\n");
-}
-
-function lineOf({ name, description }: Tool): string {
-  return `${name}: ${clip(description, 200)}`;
 }
