@@ -48,6 +48,17 @@ function isPlaceholder({ key, value }: Leaf): boolean {
   );
 }
 
+/** A few words that end in their argument's name, such as "Mara's booking reference" for `bookingRef`. */
+export function describesItself({ key, value }: Leaf): boolean {
+  const [noun, words] = [wordsOf(key).at(-1), String(value).toLowerCase().split(" ")];
+  return (
+    noun !== undefined &&
+    words.length > 1 &&
+    words.length <= 5 &&
+    new RegExp(`^${noun}\\p{L}*$`, "u").test(words.at(-1) ?? "")
+  );
+}
+
 function isId({ key, value }: Leaf, { description, format }: JsonSchema, evidence: Evidence): boolean {
   if (isNamedAsId(key) || looksLikeId(value) || format === "uuid" || format === "email") return true;
   if (

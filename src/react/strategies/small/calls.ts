@@ -12,7 +12,7 @@ import { notGiven } from "../answer-ids.ts";
 import { Evidence, isNamedAsId, mentions, wordsOf } from "../evidence.ts";
 import type { Finding } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
-import { type Argument, argumentsOf, inventedOptions, otherKindOfId } from "./arguments.ts";
+import { type Argument, argumentsOf, describesItself, inventedOptions, otherKindOfId } from "./arguments.ts";
 import { type CheckedCall, isSame, untried, wasRefused } from "./checked-call.ts";
 import { otherWeekday } from "./date-checks.ts";
 import { numbersIn } from "./numbers.ts";
@@ -37,6 +37,7 @@ export async function checkCalls(session: ReactSession, round: Turn): Promise<Ma
     const checked: CheckedCall = { state: session.state, toolbox, evidence, call, tool, args };
     let refusal =
       repeated(checked) ??
+      nestedCall(checked) ??
       unknownIds(checked) ??
       mistakenId(checked) ??
       labelledId(checked) ??
@@ -64,10 +65,11 @@ function filtersToLeaveOut(call: CallState, args: readonly Argument[], evidence:
 }
 
 /** A tool that states no effect counts as a write, but is often a calculation, which names no record. A person's review is the better check. */
-function changesRecord({ tool, args, evidence }: CheckedCall): boolean {
+function changesRecord({ state, tool, args, evidence }: CheckedCall): boolean {
   const { effect, requiresReview } = tool;
   if (requiresReview === true || isScriptTool(tool)) return false;
   if (effect !== undefined) return effect === "write";
+  if (state.lookups?.has(tool.name) === false) return true;
   return args.some(({ isId, value }) => isId || evidence.resultsWith(value).length > 0);
 }
 
@@ -95,6 +97,19 @@ function repeated({ state, toolbox, call, tool }: CheckedCall): Observation | un
   );
 }
 
+/** `to: "find_owner('A-7')"`, as if the call would be made for it. */
+function nestedCall({ toolbox, evidence, args }: CheckedCall): Observation | undefined {
+  for (const { key, value } of args) {
+    const name = /^\W*([\w-]+)\(.*\)\S*$/.exec(String(value))?.[1];
+    if (name && toolbox.get(name) && !mentions(evidence.given, value))
+      return failure(
+        "unknown_id",
+        `Not run: ${key} has to be a value, not a call. Call ${name} first, and use its result.`,
+      );
+  }
+  return undefined;
+}
+
 /** A write never runs on an id from nowhere. A read is questioned once, and so is a write on what may be a new name. */
 function unknownIds({ state, toolbox, evidence, call, args }: CheckedCall): Observation | undefined {
   if (evidence.hasFiles) return undefined;
@@ -109,7 +124,9 @@ function unknownIds({ state, toolbox, evidence, call, args }: CheckedCall): Obse
     toolbox.tools().some((tool) => isLookup(state, tool) && takes(tool, key));
   const isFirstTry = !ownTurns(state).some(({ calls }) => calls.some((each) => each !== call && isSame(each, call)));
   const isDoubted = (each: Argument): boolean =>
-    call.effect === "write" ? each.isId || (isFirstTry && (each.value === "" || isKey(each))) : each.isId && isFirstTry;
+    call.effect === "write"
+      ? each.isId || (isFirstTry && (each.value === "" || isKey(each) || describesItself(each)))
+      : isFirstTry && (each.isId || describesItself(each));
   const ids = args.filter((each) => isDoubted(each) && isUnknown(each)).map(({ value }) => value);
   if (ids.length === 0) return undefined;
   return failure(
