@@ -24,6 +24,14 @@ describe("a write", () => {
     expect([refunds, codes, model.questions.length]).toEqual([[{ order_id: "O-52" }], [], 2]);
   });
 
+  test("for a question that has no word of its name runs only if that asks for a change in a second wording too", async () => {
+    const refundsIf = async (kind) => {
+      const task = "What did Mara pay for her kettle?";
+      return (await afterLookups([refundOf("O-52")], { task, picks: ["refund_order", kind] })).refunds.length;
+    };
+    expect([await refundsIf("question"), await refundsIf("action")]).toEqual([0, 1]);
+  });
+
   test.each(["unknown", "O-99", "O-5", ""])("never runs on the id %j, however often it is tried", async (id) => {
     const { refunds, result, model } = await afterLookups(Array(9).fill(refundOf(id)));
     expect([refunds, result.reason.code]).toEqual([[], "no_answer"]);

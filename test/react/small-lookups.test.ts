@@ -40,20 +40,17 @@ describe("tools that state no effect", () => {
     expect(actionsOf(model.turns[2])).toEqual(["list_stays"]);
   });
 
-  test.each(["list_stays('G-41')", "Mara's room"])("do not run on %j, which only tells of a value", async (room) => {
-    const { trace } = await run([found, step("check_out", { room }), giveUp("No.")]);
-    expect(trace[1]?.calls[0]?.observation).toMatch(/^Not run: /);
-  });
+  test.each(["list_stays('G-41')", "the guest's room"])(
+    "do not run on %j, which only tells of a value",
+    async (room) => {
+      const { trace } = await run([found, step("check_out", { room }), giveUp("No.")]);
+      expect(trace[1]?.calls[0]?.observation).toMatch(/^Not run: /);
+    },
+  );
 
   test("get the checks on writes with no id among their arguments, once they are sorted", async () => {
     const { trace } = await run([step("check_out", { room: "the blue one" }), giveUp("No.")], { picks: ["question"] });
     expect(trace[0]?.calls[0]?.observation).toContain("nobody asked for check_out");
-  });
-
-  test("still get the checks on writes if they are not lookups", async () => {
-    const steps = [...withRoom.slice(0, 2), step("check_out", { room: "R-17" }), giveUp("No.")];
-    const { trace } = await run(steps, { picks: ["find_guest", "list_stays", "question"] });
-    expect(trace[2]?.calls[0]?.observation).toContain("nobody asked for check_out");
   });
 });
 

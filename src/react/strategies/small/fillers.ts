@@ -71,7 +71,8 @@ export async function fillerIn(session: ReactSession, leaves: readonly Leaf[], e
 
   for (const { key, value } of unfound) {
     if (isShort(String(value))) continue;
-    const isFact = key !== "" && (await agrees(session, `Field: ${key}`, ...IS_FACT_FIELD));
+    // After a write that failed, a run that fails is true whatever the field is for, so one wording is enough.
+    const isFact = key !== "" && (await agrees(session, `Field: ${key}`, ...IS_FACT_FIELD.slice(0, write ? 1 : 2)));
     if (isFact !== true) return isFact || undefined;
   }
   if (write) return { claims: [write], reason: `${write} has failed, and the answer does not say so.` };

@@ -3,16 +3,11 @@ import { clip } from "../../../core/text.ts";
 import type { ReactSession } from "../../session.ts";
 import type { Evidence, Leaf } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
-import { ask, TEXT_LENGTH, taskOf } from "./questions.ts";
+import { ask, asksForChange, TEXT_LENGTH, taskOf } from "./questions.ts";
 import { isLookup } from "./tool-kinds.ts";
 
 const CLAIM = "a change";
 const LONG_WORD = /\p{L}{5,}/gu;
-
-const SORT_REQUEST = `You sort requests. Reply with one line of JSON: {"kind": ...}
-Kinds:
-question: The writer only wants information.
-action: The writer wants something changed, cancelled, sent or paid.`;
 
 const SORT_REPLY = `You sort replies. Reply with one line of JSON: {"did": what the writer says they have already done, in a few words, "kind": ...}
 Kinds:
@@ -34,9 +29,8 @@ export async function changeWithoutWrites(
   const [task, reply] = [clip(taskOf(session), TEXT_LENGTH), clip(sentences.join("\n"), TEXT_LENGTH)];
   if (!echoesRequest(reply, task, evidence)) return undefined;
 
-  const wanted = await ask(session, SORT_REQUEST, `Request: ${task}`, { kind: { enum: ["question", "action"] } });
-  if (wanted === "halted") return wanted;
-  if (wanted.kind !== "action") return undefined;
+  const wanted = await asksForChange(session);
+  if (wanted !== true) return wanted || undefined;
   const said = await ask(session, SORT_REPLY, `Text: ${reply}`, {
     did: { type: "string", maxLength: 50 },
     kind: { enum: ["nothing", "lookup", "action"] },

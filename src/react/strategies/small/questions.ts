@@ -64,6 +64,16 @@ export async function agrees(
   return true;
 }
 
+const ASKS_FOR_CHANGE: Sorting = {
+  of: "requests",
+  no: ["question", "The writer only wants information."],
+  yes: ["action", "The writer wants something changed, cancelled, sent or paid."],
+};
+
+export function asksForChange(session: ReactSession): Promise<boolean | "halted"> {
+  return agrees(session, `Request: ${clip(taskOf(session), TEXT_LENGTH)}`, ASKS_FOR_CHANGE);
+}
+
 interface Deliberation {
   question: string;
   /** Asks for the choice, once the model has reasoned. */

@@ -10,7 +10,7 @@ import { type CheckedCall, wasRefused } from "./checked-call.ts";
 import { meetsCondition } from "./condition.ts";
 import { hasRightDates } from "./date-checks.ts";
 import { periodOf } from "./period.ts";
-import { ask, deliberate, TEXT_LENGTH, type Verdict } from "./questions.ts";
+import { ask, asksForChange, deliberate, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
 import { contradiction, isUnnamed, type Listed, listedAs, originOf } from "./records.ts";
 import { knownWrites, lineOf, mayChange } from "./tool-kinds.ts";
 
@@ -56,9 +56,14 @@ async function isAskedFor(
   if (reply === "halted") return reply;
   const { wants, kind = tool.name } = reply;
   // A model may put the wish in the tool's own word, and then still sort it wrongly.
-  if (kind === tool.name || wordsOf(String(wants))[0] === wordsOf(tool.name)[0]) return "allowed";
-  // A request may want several changes, so this is only questioned.
-  if (kind !== QUESTION)
+  if (wordsOf(String(wants))[0] === wordsOf(tool.name)[0]) return "allowed";
+  if (kind === tool.name) {
+    const isQuestion =
+      /[?？؟]\s*$/.test(taskOf(session)) && !wordsOf(tool.name).some((word) => mentions(request, word));
+    const isWanted = !isQuestion || (await asksForChange(session));
+    if (isWanted) return isWanted === true ? "allowed" : isWanted;
+  } else if (kind !== QUESTION)
+    // A request may want several changes, so this is only questioned.
     return failure(
       "other_change",
       `Not run yet: the request seems to be for something else (${wants}). Make this call again only if it needs ${tool.name} too.`,
