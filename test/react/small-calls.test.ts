@@ -279,3 +279,36 @@ test("an id with its argument's name before it is questioned once, unless a resu
   expect(await runsAfter(labelled, labelled)).toEqual([advice, [{ room_id: "Room 4" }]]);
   expect(await runsAfter(step("rooms", {}), labelled)).toEqual(["open done", [{ room_id: "Room 4" }]]);
 });
+
+test("a search for words that the model added is made again without them, though the argument is required", async () => {
+  const { tools } = shop();
+  const model = guidedModel([step("find_customer", { name: "Mara Smith" }), giveUp("There is none.")]);
+  await reactAgent({ model, tools }).run(REFUND);
+  expect(lastText(model.turns[1])).toContain('Search again with only {"name":"Mara"}');
+});
+
+test("no other write runs in place of one that the right record refused", async () => {
+  const { tools, lookups } = shop({
+    run() {
+      throw new Error("It is too late.");
+    },
+  });
+  const cancel = spy("cancel_order", { input: { order_id: "string" } });
+  const instead = step("cancel_order", { order_id: "O-52" });
+  const model = guidedModel([...lookups, refundOf("O-52"), instead, instead, giveUp("Too late.")], ["refund_order"]);
+  await reactAgent({ model, tools: [...tools, cancel] }).run(REFUND);
+  expect([cancel.runs, lastText(model.turns[3])]).toEqual([[], expect.stringContaining("do nothing in its place")]);
+});
+
+test("a write runs for a request that gives its new value, though that ends in a question", async () => {
+  const task = "Refund 15 of Mara's kettle. What is the reference?";
+  const { refunds } = await afterLookups([refundOf("O-52", { amount: 15 })], { task, picks: ["action", "question"] });
+  expect(refunds).toEqual([{ order_id: "O-52", amount: 15 }]);
+});
+
+test("a model that gives up where a flag could say that it left the record alone is asked once", async () => {
+  const { tools, lookups } = shop();
+  const model = guidedModel([...lookups, giveUp("It cost more than 20."), finish({ refunded: false })]);
+  const agent = reactAgent({ model, tools, output: z.object({ refunded: z.boolean() }) });
+  expect((await agent.run("Refund Mara's kettle if it cost under 20.")).output).toEqual({ refunded: false });
+});

@@ -17,7 +17,7 @@ export interface TurnFormat {
   /** Whether the next reply is held to an answer, as the tries so far and the limits stand. */
   mustAnswer(state: State, hasTools: boolean): boolean;
   /** What else the next reply is held to. */
-  restrict?(state: State, toolbox: Toolbox, isTyped: boolean): Restriction;
+  restrict?(state: State, toolbox: Toolbox, output: JsonSchema | undefined): Restriction;
   /** All of a turn's request but its history. */
   shape(offer: Offer): RequestShape;
   read(reply: ModelReply, offer: Offer): Reading | GivenUp;

@@ -47,7 +47,7 @@ export function frameFor(
     without,
     narrowed,
     ifGivenUp,
-  } = strategy.restrict?.(state, toolbox, config.output !== undefined) ?? UNRESTRICTED;
+  } = strategy.restrict?.(state, toolbox, config.output?.json) ?? UNRESTRICTED;
   const { toolChoice = state.iterations === 0 ? config.toolChoice : "auto" } = state.step;
   const callsAreOff = state.closing !== undefined || state.roundsEnded || toolChoice === "none";
   const mustAnswer = callsAreOff || strategy.mustAnswer(state, tools.length > 0);

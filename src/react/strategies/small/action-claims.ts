@@ -58,7 +58,7 @@ export function actionDenied(state: State, leaves: readonly Leaf[]): Objection |
   return undefined;
 }
 
-function isNamedAfter(tool: string, words: readonly string[]): boolean {
+export function isNamedAfter(tool: string, words: readonly string[]): boolean {
   const [verb = ""] = wordsOf(tool);
   return verb.length >= SHORTEST_STEM && words.some((word) => word.startsWith(verb));
 }

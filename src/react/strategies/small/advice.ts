@@ -11,6 +11,7 @@ import { type Argument, argumentsOf } from "./arguments.ts";
 import { dayOf, todayIn, weekdayIn } from "./calendar.ts";
 import { untried } from "./checked-call.ts";
 import { freshStep, isStuck } from "./fresh-step.ts";
+import { kindOfId } from "./lookups.ts";
 import { confirmPeriod, periodOf } from "./period.ts";
 import { taskOf } from "./questions.ts";
 import { isLookup } from "./tool-kinds.ts";
@@ -48,9 +49,16 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
     const canHold = isRead && !call.request.inner && choices.flatMap(Object.values).every(isScalar);
     return canHold ? { feedback, retry: { tool: call.name, choices } } : { feedback };
   }
-  const feedback = failed
-    ? `That failed. If an argument was wrong, find the right one.${untried(session.state, await session.toolbox())}`
-    : "Nothing was found. If fewer words or other arguments could find it, search once more. Otherwise there is no such thing.";
+  if (!failed)
+    return {
+      feedback:
+        "Nothing was found. If fewer words or other arguments could find it, search once more. Otherwise there is no such thing.",
+    };
+  // Sent to look further after the right record has refused a write, the model finds something else to change.
+  const isRightRecord = !isRead && leavesOf(call.args).some((leaf) => kindOfId(leaf, session.state) === "same");
+  const feedback = isRightRecord
+    ? "That failed. If an argument was wrong, put it right. Otherwise say that it cannot be done, and do nothing in its place."
+    : `That failed. If an argument was wrong, find the right one.${untried(session.state, await session.toolbox())}`;
   return { feedback };
 }
 
@@ -89,20 +97,23 @@ async function plainerSearches(session: ReactSession, call: CallState): Promise<
   const evidence = await Evidence.of(session);
   const { text } = evidence;
   // A date or an amount is seldom given as the tool wants it, and a search without it would find the wrong things.
-  const options = argumentsOf(call.args, shapeOf(tool).spec.parameters, evidence).filter(
-    ({ optional, value }) => optional && !/\d/.test(String(value)),
+  const texts = argumentsOf(call.args, shapeOf(tool).spec.parameters, evidence).filter(
+    ({ value }) => !/\d/.test(String(value)),
   );
+  const options = texts.filter(({ optional }) => optional);
   const without = (left: readonly Argument[]): JsonObject =>
     Object.fromEntries(Object.entries(call.args).filter(([name]) => !left.some((each) => each.name === name)));
   const guessed = options.filter(({ value }) => !mentions(text, value));
-  const [first] = guessed;
+  const [first = texts.find(({ key, name, value }) => key === name && !mentions(text, value))] = guessed;
   if (!first) {
     const twins = options.filter((one) => options.some(({ name, value }) => name !== one.name && value === one.value));
     return twins.map((kept) => without(twins.filter(({ name }) => name !== kept.name)));
   }
-  if (Object.keys(without(guessed)).length > 0) return [without(guessed)];
+  if (guessed.length > 0 && Object.keys(without(guessed)).length > 0) return [without(guessed)];
   const words = String(first.value)
     .split(/[\s_-]+/)
     .filter((word) => word.length > 2 && mentions(text, word));
-  return words.length > 0 && !first.isChoice ? [{ [first.name]: words.join(" ") }] : [];
+  return words.length > 0 && words.join(" ") !== first.value && !first.isChoice
+    ? [{ ...without(guessed), [first.name]: words.join(" ") }]
+    : [];
 }

@@ -30,22 +30,27 @@ export function afterGuesses(state: State, toolbox: Toolbox): Lookup[] {
   return sources.length > 0 ? sources : untried;
 }
 
-/** An id that one tool gave and another refuses is mostly of the wrong kind, and a lookup between the two was skipped. */
+/** If a `booking` is refused that came from `find_guest`, it is mostly a guest's id, and a lookup between the two was skipped. */
 export function afterRefusedId(state: State, toolbox: Toolbox): Lookup[] {
   const { started } = state.calls;
   const last = ownTurns(state).at(-1)?.calls ?? [];
-  const results = started.flatMap(({ observation }) =>
-    !observation || observation.error ? [] : textOfObservation(observation),
-  );
-  const isFound = ({ value }: Leaf): boolean =>
-    /\d/.test(String(value)) && results.some((text) => mentions(text, value));
   const isRefused = (call: CallState): boolean =>
     call.attempts > 0 &&
     call.observation?.error === "tool_error" &&
-    leavesOf(call.args).some(isFound) &&
+    leavesOf(call.args).some((leaf) => kindOfId(leaf, state) === "other") &&
     started.every((other) => other.name !== call.name || last.includes(other));
   if (last.length === 0 || !last.every(isRefused)) return [];
   return readsOf(state, toolbox).filter(({ name }) => !started.some((call) => call.name === name));
+}
+
+/** Whether a tool that gave this id is named after its argument. Nothing if none gave it. */
+export function kindOfId({ key, value }: Leaf, { calls }: State): "same" | "other" | undefined {
+  const sources = calls.started.filter(
+    ({ observation }) => observation && !observation.error && mentions(textOfObservation(observation), value),
+  );
+  if (sources.length === 0 || !/\d/.test(String(value))) return undefined;
+  const [noun = ""] = wordsOf(key);
+  return sources.some(({ name }) => wordsOf(name).some((word) => word.startsWith(noun))) ? "same" : "other";
 }
 
 /** Whether a read needs no id, and is named after one that the call guessed, as `find_email` is after `owner_email`. */

@@ -1,0 +1,63 @@
+// Whether the request asks for the change that a write would make.
+import type { JsonSchema } from "../../../core/json.ts";
+import type { Tool } from "../../../core/tool.ts";
+import { failure } from "../../../tools/pipeline/session.ts";
+import type { ReactSession } from "../../session.ts";
+import { mentions, wordsOf } from "../evidence.ts";
+import { type CheckedCall, wasRefused } from "./checked-call.ts";
+import { ask, asksForChange, taskOf, type Verdict } from "./questions.ts";
+import { knownWrites, lineOf } from "./tool-kinds.ts";
+
+const QUESTION = "question";
+const FEW_WORDS: JsonSchema = { type: "string", maxLength: 80 };
+/** Keeps the question short enough for a small model to read. */
+const MAX_TOOLS = 8;
+const SORT_REQUEST =
+  'You sort requests. Reply with one line of JSON: {"wants": what the user wants, in a few words, "kind": ...}';
+
+export async function isAskedFor(session: ReactSession, checked: CheckedCall, request: string): Promise<Verdict> {
+  const { state, toolbox, call, tool } = checked;
+  const callsTo = ({ name }: Tool) => state.calls.started.filter((each) => each.name === name);
+  const isDone = (each: Tool): boolean => callsTo(each).some(({ observation }) => !observation?.error);
+  const others = knownWrites(state, toolbox.tools()).filter((each) => each !== tool && !isDone(each));
+  // Once another write has failed, insisting counts for nothing: the model only wants to do something in its place.
+  const insists = wasRefused(state, call, "other_change") && others.flatMap(callsTo).length === 0;
+  if (isDone(tool) || insists) return "allowed";
+
+  const tools = [tool, ...others.slice(0, MAX_TOOLS)];
+  const kinds = [`${QUESTION}: The user only wants information, or something else.`, ...tools.map(lineOf)].join("\n");
+  const reply = await ask(session, SORT_REQUEST, `Kinds:\n${kinds}\n\n${request}`, {
+    wants: FEW_WORDS,
+    kind: { enum: [...tools.map(({ name }) => name), QUESTION] },
+  });
+  if (reply === "halted") return reply;
+  const { wants, kind = tool.name } = reply;
+  // A model may put the wish in the tool's own word, and then still sort it wrongly.
+  if (wordsOf(String(wants))[0] === wordsOf(tool.name)[0]) return "allowed";
+  // A request may want several changes, so this is only questioned.
+  if (kind !== QUESTION && kind !== tool.name)
+    return failure(
+      "other_change",
+      `Not run yet: the request seems to be for something else (${wants}). Make this call again only if it needs ${tool.name} too.`,
+    );
+  const isChange = kind === tool.name;
+  const isWanted = seemsOtherwise(isChange, checked, request, taskOf(session))
+    ? await asksForChange(session)
+    : isChange;
+  if (isWanted) return isWanted === true ? "allowed" : isWanted;
+  return failure("not_requested", `Not run: nobody asked for ${tool.name}. Go on without it.`);
+}
+
+/** A question with no word of the tool's name seldom wants a change. A request that has one, and gives the new value, mostly does. */
+function seemsOtherwise(
+  isChange: boolean,
+  { tool, args, evidence }: CheckedCall,
+  request: string,
+  task: string,
+): boolean {
+  const isNamed = wordsOf(tool.name).some((word) => mentions(request, word));
+  if (isChange) return !isNamed && /[?？؟]\s*$/.test(task);
+  return (
+    isNamed && args.slice(1).some(({ value }) => mentions(task, value) && evidence.resultsWith(value).length === 0)
+  );
+}
