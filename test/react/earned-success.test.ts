@@ -198,6 +198,12 @@ describe("a number that a small model had to compute", () => {
     ]);
   });
 
+  test("is worked out whatever the thought shows, if the task has more than two numbers", async () => {
+    const model = guidedModel([finish({ price: 168 }, "14 * 12 = 168")]);
+    await agentOn(model).run("What do 14 days at 12 a day cost, with a fee of 45?");
+    expect(model.questions.length).toBe(1);
+  });
+
   test("costs no more if the thought has the working, or if it is a rating", async () => {
     const worked = guidedModel([finish({ price: 168 }, "14 * 12 = 168.")]);
     const rated = guidedModel([finish({ price: 83 })]);

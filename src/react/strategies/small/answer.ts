@@ -42,9 +42,10 @@ function needsWorking(session: ReactSession, leaves: readonly Leaf[], evidence: 
   if (state.setup?.protocol !== "guided" || state.working !== undefined || !config.output) return false;
   const given = numbersIn(taskOf(session));
   const stated = numbersIn(evidence.results.flatMap(({ text, failed }) => (failed ? [] : text)).join("\n"));
+  // A thought is room enough for a sum of results or of two numbers, and not for a longer problem.
+  const thoughts = stated.length > 0 || given.length <= 2 ? thoughtsOf(state) : "";
   const isShown = (value: number): boolean =>
-    stated.includes(value) ||
-    (!given.includes(value) && thoughtsOf(state).includes("=") && numbersIn(thoughtsOf(state)).includes(value));
+    stated.includes(value) || (!given.includes(value) && thoughts.includes("=") && numbersIn(thoughts).includes(value));
   // With no number in the task, a plain sum of results stands, and what no arithmetic gives was made up.
   const isComputed = (value: number): boolean =>
     given.length > 0 || (!isOneStepFrom(value, evidence.text) && canBeDerived(value, evidence.text, thoughtsOf(state)));

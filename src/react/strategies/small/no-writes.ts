@@ -29,7 +29,7 @@ export async function changeWithoutWrites(
   const [task, reply] = [clip(taskOf(session), TEXT_LENGTH), clip(sentences.join("\n"), TEXT_LENGTH)];
   if (!echoesRequest(reply, task, evidence)) return undefined;
 
-  const wanted = await asksForChange(session);
+  const wanted = await asksForChange(session, task);
   if (wanted !== true) return wanted || undefined;
   const said = await ask(session, SORT_REPLY, `Text: ${reply}`, {
     did: { type: "string", maxLength: 50 },

@@ -70,8 +70,8 @@ const ASKS_FOR_CHANGE: Sorting = {
   yes: ["action", "The writer wants something changed, cancelled, sent or paid."],
 };
 
-export function asksForChange(session: ReactSession): Promise<boolean | "halted"> {
-  return agrees(session, `Request: ${clip(taskOf(session), TEXT_LENGTH)}`, ASKS_FOR_CHANGE);
+export function asksForChange(session: ReactSession, request: string): Promise<boolean | "halted"> {
+  return agrees(session, `Request: ${clip(request, TEXT_LENGTH)}`, ASKS_FOR_CHANGE);
 }
 
 interface Deliberation {

@@ -41,23 +41,25 @@ export async function isAskedFor(session: ReactSession, checked: CheckedCall, re
       `Not run yet: the request seems to be for something else (${wants}). Make this call again only if it needs ${tool.name} too.`,
     );
   const isChange = kind === tool.name;
-  const isWanted = seemsOtherwise(isChange, checked, request, taskOf(session))
-    ? await asksForChange(session)
-    : isChange;
+  const doubted = textAgainst(isChange, checked, request, taskOf(session));
+  const isWanted = doubted ? await asksForChange(session, doubted) : isChange;
   if (isWanted) return isWanted === true ? "allowed" : isWanted;
   return failure("not_requested", `Not run: nobody asked for ${tool.name}. Go on without it.`);
 }
 
-/** A question with no word of the tool's name seldom wants a change. A request that has one, and gives the new value, mostly does. */
-function seemsOtherwise(
+/**
+ * What speaks against the model's choice, and is put to it alone. A question with no word of the tool's name seldom wants
+ * a change. A sentence that gives the new value mostly does, though a question may follow it.
+ */
+function textAgainst(
   isChange: boolean,
   { tool, args, evidence }: CheckedCall,
   request: string,
   task: string,
-): boolean {
+): string | undefined {
   const isNamed = wordsOf(tool.name).some((word) => mentions(request, word));
-  if (isChange) return !isNamed && /[?？؟]\s*$/.test(task);
-  return (
-    isNamed && args.slice(1).some(({ value }) => mentions(task, value) && evidence.resultsWith(value).length === 0)
-  );
+  if (isChange) return !isNamed && /[?？؟]\s*$/.test(task) ? task : undefined;
+  const values = args.slice(1).filter(({ value }) => isNamed && evidence.resultsWith(value).length === 0);
+  const sentences = [...new Intl.Segmenter(undefined, { granularity: "sentence" }).segment(task)];
+  return sentences.find(({ segment }) => values.some(({ value }) => mentions(segment, value)))?.segment.trim();
 }
