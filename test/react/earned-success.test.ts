@@ -253,3 +253,13 @@ test("a small model with no tools is told the format in words, and is then held 
   expect(result.output).toEqual({ mood: "good" });
   expect((await run({ answer: null, no_answer: "It is empty." })).result.reason?.code).toBe("no_answer");
 });
+
+test("a small model's word that it has made the change is sent back if it has not called the tool that the request names", async () => {
+  const { tools, lookups } = shop();
+  const model = guidedModel([...lookups, finish("Your refund is on its way."), giveUp("I have not made it.")]);
+  const { output } = await reactAgent({ model, tools }).run("Refund Mara's kettle.");
+  expect([output, lastText(model.turns[3])]).toEqual([
+    "I have not made it.",
+    expect.stringContaining("refund_order has not been called"),
+  ]);
+});

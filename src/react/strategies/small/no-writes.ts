@@ -1,10 +1,10 @@
-// A small model that is asked for a change, and has only tools that read, says that it has made it. Telling it not to has no effect.
+// A small model that is asked for a change, says that it has made it, though it has no tool for that or has not called it. Telling it not to has no effect.
 import { clip } from "../../../core/text.ts";
 import type { ReactSession } from "../../session.ts";
-import type { Evidence, Leaf } from "../evidence.ts";
+import { type Evidence, type Leaf, mentions, wordsOf } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
 import { ask, asksForChange, TEXT_LENGTH, taskOf } from "./questions.ts";
-import { isLookup } from "./tool-kinds.ts";
+import { isLookup, knownWrites } from "./tool-kinds.ts";
 
 const CLAIM = "a change";
 const LONG_WORD = /\p{L}{5,}/gu;
@@ -23,10 +23,13 @@ export async function changeWithoutWrites(
 ): Promise<Objection | "halted" | undefined> {
   const { state } = session;
   const tools = (await session.toolbox()).tools();
-  if (state.setup?.protocol !== "guided" || state.doubted.has(CLAIM) || !tools.every((tool) => isLookup(state, tool)))
-    return undefined;
+  if (state.setup?.protocol !== "guided" || state.doubted.has(CLAIM)) return undefined;
   const sentences = leaves.flatMap(({ value }) => (typeof value === "string" && value.includes(" ") ? value : []));
   const [task, reply] = [clip(taskOf(session), TEXT_LENGTH), clip(sentences.join("\n"), TEXT_LENGTH)];
+  const isCalled = (name: string): boolean => evidence.results.some(({ call }) => call?.name === name);
+  const named = knownWrites(state, tools).filter(({ name }) => mentions(task, wordsOf(name)[0] ?? name));
+  const skipped = named.some(({ name }) => isCalled(name)) ? undefined : named[0]?.name;
+  if (!skipped && !tools.every((tool) => isLookup(state, tool))) return undefined;
   if (!echoesRequest(reply, task, evidence)) return undefined;
 
   const wanted = await asksForChange(session, task);
@@ -37,6 +40,7 @@ export async function changeWithoutWrites(
   });
   if (said === "halted") return said;
   if (said.kind !== "action") return undefined;
+  if (skipped) return { claims: [CLAIM], reason: `It seems to tell of a change, and ${skipped} has not been called.` };
   const reason = "It seems to tell of a change, and no tool can make one.";
   const feedback = `Your answer was not accepted: you have changed nothing, and have no tool that can. Finish again. Say what you found, and that you cannot do what was asked.`;
   return { claims: [CLAIM], reason, feedback };
