@@ -21,7 +21,7 @@ beforeAll(async () => {
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 /** The room's number is nowhere but in the tool's result. */
-async function expectToolUse(model: Model, how: "run" | "stream", protocol: string) {
+async function expectToolUse(model: Model, how: "run" | "stream", protocol: string, options = {}) {
   const room = how === "run" ? 647 : 382;
   const findRoom = tool({
     name: "find_room",
@@ -49,6 +49,7 @@ async function expectToolUse(model: Model, how: "run" | "stream", protocol: stri
     sampling: { temperature: 0, maxTokens: protocol === "guided" ? 300 : 60 },
     onLimit: "finalize",
     maxIterations: 2,
+    ...options,
   });
   const app = testRuntime();
   const question = "Which room is Ada in?";
@@ -137,7 +138,9 @@ describe("behind Ollama", () => {
     expectToolUse(ollama({ baseURL, model: "tooled" }), how, "native"),
   );
   test("a small model is guided, through either of Ollama's routes", async () => {
-    await expectToolUse(ollama({ baseURL, model: "plain" }), "stream", "guided");
-    await expectToolUse(openaiCompatible({ baseURL: `${baseURL}/v1`, model: "tooled" }), "run", "guided");
+    // Whether a model this small stops calling by itself turns on how the processor rounds.
+    const once = { stopWhen: ({ trace }) => trace.length > 0 };
+    await expectToolUse(ollama({ baseURL, model: "plain" }), "stream", "guided", once);
+    await expectToolUse(openaiCompatible({ baseURL: `${baseURL}/v1`, model: "tooled" }), "run", "guided", once);
   });
 });

@@ -104,7 +104,10 @@ async function plainerSearches(session: ReactSession, call: CallState): Promise<
   const without = (left: readonly Argument[]): JsonObject =>
     Object.fromEntries(Object.entries(call.args).filter(([name]) => !left.some((each) => each.name === name)));
   const guessed = options.filter(({ value }) => !mentions(text, value));
-  const [first = texts.find(({ key, name, value }) => key === name && !mentions(text, value))] = guessed;
+  // A longer text that has to be given may be a query in some language, of which no word can go.
+  const isLengthened = ({ key, name, value }: Argument): boolean =>
+    key === name && /^\p{L}+(?: \p{L}+){1,2}$/u.test(String(value)) && !mentions(text, value);
+  const first = guessed[0] ?? (foundNothing(call) ? texts.find(isLengthened) : undefined);
   if (!first) {
     const twins = options.filter((one) => options.some(({ name, value }) => name !== one.name && value === one.value));
     return twins.map((kept) => without(twins.filter(({ name }) => name !== kept.name)));
