@@ -14,7 +14,7 @@ import { agrees, ask, type Sorting, TEXT_LENGTH, taskOf } from "./questions.ts";
 import { knownWrites } from "./tool-kinds.ts";
 import { hasFormula } from "./working.ts";
 
-type Finding = Objection | "halted" | undefined;
+type Outcome = Objection | "halted" | undefined;
 
 const ADMITTED = "a failure";
 /** A longer text may be a message, in which it is right to say that there is no answer. */
@@ -58,7 +58,7 @@ detail: It asks which, what, where or when, or for a price or another detail of 
 count: It asks how many there are, or for a total.`;
 
 /** An answer with a flag, a choice or a message can say that there is none, and is left alone. */
-export async function fillerIn(session: ReactSession, leaves: readonly Leaf[], evidence: Evidence): Promise<Finding> {
+export async function fillerIn(session: ReactSession, leaves: readonly Leaf[], evidence: Evidence): Promise<Outcome> {
   const { state, config } = session;
   if (state.setup?.protocol !== "guided" || !config.output || leaves.length === 0) return undefined;
   if (state.turns.every(({ calls }) => calls.length === 0)) return undefined;
@@ -95,7 +95,7 @@ async function failedWrite({ state, toolbox }: ReactSession): Promise<string | u
 }
 
 /** Its thought says that it cannot, and yet it finishes. Once that is said, only a call that works can undo it. */
-async function admittedFailure(session: ReactSession): Promise<Finding> {
+async function admittedFailure(session: ReactSession): Promise<Outcome> {
   const { turns, doubted } = session.state;
   const note = `Note: ${clip(turns.at(-1)?.reply.thought ?? "", TEXT_LENGTH)}`;
   const admits = doubted.has(ADMITTED) || (await agrees(session, note, ADMITS_FAILURE));
@@ -104,7 +104,7 @@ async function admittedFailure(session: ReactSession): Promise<Finding> {
   return { claims: [ADMITTED], reason: "The model said that it could not do it, and answered all the same.", feedback };
 }
 
-async function fillerText(session: ReactSession, { key, value }: Leaf, evidence: Evidence): Promise<Finding> {
+async function fillerText(session: ReactSession, { key, value }: Leaf, evidence: Evidence): Promise<Outcome> {
   const { state } = session;
   const [text, claims] = [clip(String(value), 200), [String(value)]];
   const isMissing = text.trim() === "" || (await agrees(session, `${key}: ${text}`, ...IS_MISSING));
@@ -118,7 +118,7 @@ async function fillerText(session: ReactSession, { key, value }: Leaf, evidence:
 }
 
 /** With nothing found, 0 is a right count and a made-up room number. */
-async function fillerNumber(session: ReactSession, leaves: readonly Leaf[], { text }: Evidence): Promise<Finding> {
+async function fillerNumber(session: ReactSession, leaves: readonly Leaf[], { text }: Evidence): Promise<Outcome> {
   const { state } = session;
   const numbers = leaves.flatMap(({ value }) =>
     typeof value === "number" && isCommon(Math.abs(value)) && !numbersIn(text).includes(value) ? value : [],

@@ -1,4 +1,4 @@
-// A small model that is asked for a change, says that it has made it, though it has no tool for that or has not called it. Telling it not to has no effect.
+// A small model says that it has made a change for which it has no tool, or has called none. Telling it not to has no effect.
 import { clip } from "../../../core/text.ts";
 import type { ReactSession } from "../../session.ts";
 import { type Evidence, type Leaf, mentions, wordsOf } from "../evidence.ts";
