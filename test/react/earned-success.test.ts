@@ -229,7 +229,7 @@ describe("a small model with only tools that read", () => {
 
   test("is sent back once if it says that it has made the change that was asked for", async () => {
     const answers = ["I have sent the refund.", "I cannot make a refund."];
-    expect(await answering("Please refund my parcel.", answers, ["action", "action"])).toEqual([answers[1], 2]);
+    expect(await answering("Please refund my parcel.", answers, ["action", "action"])).toEqual([answers[1], 3]);
   });
 
   test("is believed if the request is a question, and is not asked if it only tells a result", async () => {
@@ -260,6 +260,26 @@ test("a small model's word that it has made the change is sent back if it has no
   const { output } = await reactAgent({ model, tools }).run("Refund Mara's kettle.");
   expect([output, lastText(model.turns[3])]).toEqual([
     "I have not made it.",
-    expect.stringContaining("refund_order has not been called"),
+    expect.stringContaining("refund_order has not been run"),
   ]);
+});
+
+describe("a small model's word that the work is done, when no write has worked", () => {
+  const claim = finish("She has her money back.");
+  async function run(steps: string[], picks: string[]) {
+    const { tools, lookups } = shop();
+    const model = guidedModel([...lookups, ...steps], picks);
+    const { output, reason } = await reactAgent({ model, tools }).run("Pay Mara her money for the kettle.");
+    return output ?? reason?.code;
+  }
+
+  test("is sent back though the request names no tool", async () => {
+    expect(await run([claim, giveUp("I have not paid.")], [])).toBe("I have not paid.");
+  });
+
+  test("never stands after a write that was held back, while a reply that owns up to that does", async () => {
+    const heldBack = step("refund_order", { order_id: "O-99" });
+    expect(await run([heldBack, claim], ["done"])).toBe("no_answer");
+    expect(await run([heldBack, giveUp("I could not pay.")], ["not done"])).toBe("I could not pay.");
+  });
 });

@@ -218,7 +218,7 @@ test("a call that fails is followed by the reads not yet tried, and is made twic
 });
 
 test("a model that begins with a guess has to look something up before it may give up", async () => {
-  const model = guidedModel([refundOf("kettle-123"), shop().lookups[0], finish("Found her.")]);
+  const model = guidedModel([refundOf("kettle-123"), shop().lookups[0], finish("Found her.")], ["lookup"]);
   await reactAgent({ model, tools: shop().tools }).run(REFUND);
   expect(model.turns.map(actionsOf).slice(1)).toEqual([["find_customer", "list_orders"], actionsOf(model.turns[0])]);
 });
@@ -311,4 +311,37 @@ test("a model that gives up where a flag could say that it left the record alone
   const model = guidedModel([...lookups, giveUp("It cost more than 20."), finish({ refunded: false })]);
   const agent = reactAgent({ model, tools, output: z.object({ refunded: z.boolean() }) });
   expect((await agent.run("Refund Mara's kettle if it cost under 20.")).output).toEqual({ refunded: false });
+});
+
+describe("among several writes", () => {
+  async function calling(steps: string[], picks: string[]) {
+    const { tools, lookups, refund } = shop();
+    const input = z.object({ order_id: z.string(), field: z.enum(["item", "price"]), value: z.string() });
+    const edit = spy("edit_order", { input });
+    const model = guidedModel([...lookups, ...steps, giveUp("No.")], picks);
+    const { trace } = await reactAgent({ model, tools: [...tools, edit] }).run("Give Mara her money back for O-52.");
+    return { ran: [edit.runs.length, refund.runs.length], told: trace[2]!.calls[0]!.observation };
+  }
+  const edit = (value: string) => step("edit_order", { order_id: "O-52", field: "price", value });
+
+  test("one that sets a field to the value that it has never runs", async () => {
+    const { ran, told } = await calling([edit("31.9"), edit("31.9")], []);
+    expect([ran, told]).toEqual([[0, 0], expect.stringContaining("that is the price of O-52 already")]);
+    expect((await calling([edit("0")], [])).ran).toEqual([1, 0]);
+  });
+
+  test("one is questioned if the model, asked which tool carries the request out, takes another", async () => {
+    const { ran, told } = await calling([edit("0")], ["tool:refund_order"]);
+    expect([ran, told]).toEqual([[0, 0], expect.stringContaining("seems to be for something else")]);
+  });
+});
+
+test("an unmarked tool that names no record is checked beside reads, if the model takes it for a write", async () => {
+  const runsAs = async (kind: string) => {
+    const order = spy("place_order", { input: z.object({ item: z.string() }) });
+    const model = guidedModel([step("place_order", { item: "tea" }), finish("Tea.")], [kind, "question"]);
+    await reactAgent({ model, tools: [shop().find, order] }).run("What do I drink?");
+    return order.runs.length;
+  };
+  expect([await runsAs("action"), await runsAs("lookup")]).toEqual([0, 1]);
 });

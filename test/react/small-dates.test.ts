@@ -20,7 +20,7 @@ async function run(task: string, steps: string[], picks: string[] = [], instruct
     input: z.object({ pupil: z.string(), from: z.string(), to: z.string() }).partial(),
     run: ({ from = "0", to = "9" }) => lessons.filter(({ start }) => start >= from && start <= to),
   });
-  const input = z.object({ lesson_id: z.string().optional(), start: z.string().optional() });
+  const input = z.object({ lesson_id: z.string(), pupil: z.string(), start: z.string() }).partial();
   const writes = ["cancel_lesson", "book_lesson"].map((name) => spy(name, { effect: "write", input }));
   const model = guidedModel([...steps, finish("That is all.")], picks);
   const { trace } = await reactAgent({ model, instructions, tools: [find, ...writes] }).run(task);
@@ -97,6 +97,9 @@ describe("a search", () => {
 
 test.each([
   ["Book Kim a lesson at the first free hour.", { start: "2031-03-13 13:00" }, false],
+  ["Book Kim a lesson at the first free hour.", { start: "2031-03-12T00:00:00" }, false],
+  ["Book Kim a lesson at the first free hour.", { pupil: "Kim", start: "2031-03-13 16:00" }, false],
+  ["Book Kim a lesson for all of tomorrow.", { start: "2031-03-13T00:00:00" }, true],
   ["Book Kim a lesson tomorrow at 1pm.", { start: "2031-03-13 13:00" }, true],
   ["Move Kim's lesson to tomorrow.", { lesson_id: "L-30", start: "2031-03-13 10:00" }, true],
   ["Move Kim's lesson to tomorrow.", { lesson_id: "L-30", start: "2031-03-13 18:00" }, false],

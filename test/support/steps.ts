@@ -14,7 +14,8 @@ export const actionsOf = (request: ModelRequest | undefined): string[] =>
 
 /**
  * A small model with a grammar, which takes these steps. Asked about a write, it gives the first of `picks` that is on
- * offer, or else agrees with it. The tools that `picks` names are those that it takes for lookups. Asked for a step apart from the conversation, it gives `freshStep`.
+ * offer, or else agrees with it. A pick such as `tool:refund` is for that field alone.
+ * The tools that `picks` names are those that it takes for lookups. Asked for a step apart from the conversation, it gives `freshStep`.
  */
 export function guidedModel(steps: readonly any[], picks: string[] = [], freshStep = giveUp("I see none.")) {
   const turns: ModelRequest[] = [];
@@ -32,8 +33,9 @@ export function guidedModel(steps: readonly any[], picks: string[] = [], freshSt
           output: Object.fromEntries(fields.map(([name]) => [name, picks.includes(name) ? "reads" : "writes"])),
         };
       const [field, { enum: choices }] = fields.at(-1)!;
+      const offered = picks.map((pick) => pick.replace(`${field}:`, ""));
       const usual = choices.includes("action") ? "action" : choices[0];
-      return { output: { [field]: picks.find((pick) => choices.includes(pick)) ?? usual } };
+      return { output: { [field]: offered.find((pick) => choices.includes(pick)) ?? usual } };
     },
     { small: true, grammar: true },
   );

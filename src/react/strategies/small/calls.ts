@@ -43,7 +43,8 @@ export async function checkCalls(session: ReactSession, round: Turn): Promise<Ma
       labelledId(checked) ??
       extraArguments(checked) ??
       otherWeekday(session, checked);
-    if (!refusal && isGuided && changesRecord(checked)) {
+    // A person's review is the better check.
+    if (!refusal && isGuided && tool.requiresReview !== true && !isScriptTool(tool)) {
       const verdict = await checkWrite(session, checked);
       if (verdict === "halted") return verdict;
       if (verdict !== "allowed") refusal = verdict;
@@ -62,15 +63,6 @@ function filtersToLeaveOut(call: CallState, args: readonly Argument[], evidence:
   const invented = inventedOptions(args, evidence).filter((each) => !isInferred(each));
   const names = [...new Set([...blank, ...invented].map(({ name }) => name))];
   return names.length < Object.keys(call.args).length ? names : [];
-}
-
-/** A tool that states no effect counts as a write, but is often a calculation, which names no record. A person's review is the better check. */
-function changesRecord({ state, tool, args, evidence }: CheckedCall): boolean {
-  const { effect, requiresReview } = tool;
-  if (requiresReview === true || isScriptTool(tool)) return false;
-  if (effect !== undefined) return effect === "write";
-  if (state.lookups?.has(tool.name) === false) return true;
-  return args.some(({ isId, value }) => isId || evidence.resultsWith(value).length > 0);
 }
 
 /** Once a write has come between, the same read is news, and the same write may be wanted if the model insists. */

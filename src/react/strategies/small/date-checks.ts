@@ -2,7 +2,7 @@
 import type { Observation } from "../../../tools/pipeline/calls.ts";
 import { failure } from "../../../tools/pipeline/session.ts";
 import type { ReactSession } from "../../session.ts";
-import type { Leaf } from "../evidence.ts";
+import { type Evidence, isNamedAsId, type Leaf, mentions } from "../evidence.ts";
 import { dayOf, fallsOn, type Today, todayIn, type Weekday, weekdayIn } from "./calendar.ts";
 import { type CheckedCall, wasRefused } from "./checked-call.ts";
 import { numbersIn } from "./numbers.ts";
@@ -55,13 +55,23 @@ function unknownTime(session: ReactSession, { args, evidence }: CheckedCall, own
   const said = numbersIn(evidence.given.replace(session.systemText(), ""));
   if (evidence.hasFiles || (own.length > 0 && said.length > 0)) return undefined;
   const known = [...ENDS_OF_DAY, ...own.map(timeOf)];
+  const isOffered = ({ value }: Leaf): boolean => evidence.holds(value) && !isTaken(value, args, evidence);
   const unknown = args.find((each) => {
     const time = timeOf(each);
-    if (!time || known.includes(time) || evidence.holds(each.value)) return false;
+    // Nobody means to set anything for the midnight that has just passed.
+    const isPast = time === ENDS_OF_DAY[0] && dayOf(each) === todayIn(session.systemText())?.day;
+    if (!time || (known.includes(time) && !isPast) || isOffered(each)) return false;
     return !said.some((number) => number <= 24 && Math.trunc(number) % 12 === Number(time.slice(0, 2)) % 12);
   });
   const advice = "Do not choose a time yourself. If no tool gives one, say that you need to be told the time.";
   return unknown && failure("unknown_time", `Not run: nobody gave the time of ${unknown.value}. ${advice}`);
+}
+
+/** Whether a time comes from a record like the one that is being made, and so is in use. A free slot has fewer fields. */
+function isTaken(time: Leaf["value"], args: readonly Leaf[], evidence: Evidence): boolean {
+  const fields = listedAs(time, evidence)?.record.fields ?? [];
+  const isAlike = args.length > 1 && args.every(({ key }) => fields.some((field) => field.key === key));
+  return isAlike && !mentions(evidence.given, time) && !args.some(({ key }) => isNamedAsId(key));
 }
 
 async function isInPeriod(session: ReactSession, listed: Listed, today: Today): Promise<Verdict> {

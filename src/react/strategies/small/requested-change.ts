@@ -34,8 +34,10 @@ export async function isAskedFor(session: ReactSession, checked: CheckedCall, re
   const { wants, kind = tool.name } = reply;
   // A model may put the wish in the tool's own word, and then still sort it wrongly.
   if (wordsOf(String(wants))[0] === wordsOf(tool.name)[0]) return "allowed";
+  const chosen = kind === tool.name && others.length > 0 ? await toolFor(session, tools, request) : kind;
+  if (chosen === "halted") return chosen;
   // A request may want several changes, so this is only questioned.
-  if (kind !== QUESTION && kind !== tool.name)
+  if (chosen !== QUESTION && chosen !== tool.name)
     return failure(
       "other_change",
       `Not run yet: the request seems to be for something else (${wants}). Make this call again only if it needs ${tool.name} too.`,
@@ -45,6 +47,17 @@ export async function isAskedFor(session: ReactSession, checked: CheckedCall, re
   const isWanted = doubted ? await asksForChange(session, doubted) : isChange;
   if (isWanted) return isWanted === true ? "allowed" : isWanted;
   return failure("not_requested", `Not run: nobody asked for ${tool.name}. Go on without it.`);
+}
+
+/** When it sorts a request, a model in doubt takes the kind that is listed first. It does not when it chooses a tool. */
+async function toolFor(session: ReactSession, tools: readonly Tool[], request: string): Promise<unknown> {
+  const reply = await ask(
+    session,
+    'You choose tools. Reply with one line of JSON: {"tool": ...}',
+    `Tools:\n${tools.map(lineOf).join("\n")}\n\n${request}\n\nWhich tool carries it out?`,
+    { tool: { enum: tools.map(({ name }) => name) } },
+  );
+  return reply === "halted" ? reply : (reply.tool ?? tools[0]?.name);
 }
 
 /**

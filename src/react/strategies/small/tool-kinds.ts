@@ -32,13 +32,8 @@ export async function sortTools(session: ReactSession, tools: readonly Tool[]): 
   return undefined;
 }
 
-/** Whether a call gets the checks on writes. The model may be held to one of its lookups, so this asks it again, in other words. */
-export async function mayChange(
-  session: ReactSession,
-  tool: Tool,
-  tools: readonly Tool[],
-): Promise<boolean | "halted"> {
-  if (tool.effect === "write" || hasReads(tools)) return true;
+/** The model may be held to one of its lookups, so this asks it again, in other words. */
+export async function seemsToWrite(session: ReactSession, tool: Tool): Promise<boolean | "halted"> {
   const question = `Kinds:\nlookup: It only finds, lists, reads or calculates.\naction: It changes, creates, deletes, sends or pays something.\n\nTool: ${lineOf(tool)}`;
   const reply = await ask(session, 'You sort tools. Reply with one line of JSON: {"kind": ...}', question, {
     kind: { enum: ["lookup", "action"] },
@@ -52,7 +47,7 @@ export function knownWrites(state: State, tools: readonly Tool[]): Tool[] {
   return tools.filter((tool) => !isLookup(state, tool) && (areTold || tool.effect === "write"));
 }
 
-function hasReads(tools: readonly Tool[]): boolean {
+export function hasReads(tools: readonly Tool[]): boolean {
   return tools.some(({ effect }) => effect === "read");
 }
 

@@ -12,7 +12,7 @@ import { periodOf } from "./period.ts";
 import { deliberate, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
 import { contradiction, isUnnamed, type Listed, listedAs, originOf } from "./records.ts";
 import { isAskedFor } from "./requested-change.ts";
-import { mayChange } from "./tool-kinds.ts";
+import { hasReads, seemsToWrite } from "./tool-kinds.ts";
 
 const NONE = "none";
 /** A word with a capital, inside a sentence. */
@@ -21,15 +21,39 @@ const INNER_NAME = /(?<=\p{Ll} )\p{Lu}\p{Ll}{2,}/gu;
 const MAX_RECORDS = 6;
 
 export async function checkWrite(session: ReactSession, checked: CheckedCall): Promise<Verdict> {
-  const { tool, toolbox } = checked;
-  const changes = await mayChange(session, tool, toolbox.tools());
+  const changes = await mayChange(session, checked);
   if (changes !== true) return changes === "halted" ? changes : "allowed";
   const request = requestOf(session);
-  for (const check of [isAskedFor, hasRightDates, isRightRecord, meetsCondition]) {
+  for (const check of [changesSomething, isAskedFor, hasRightDates, isRightRecord, meetsCondition]) {
     const verdict = await check(session, checked, request);
     if (verdict !== "allowed") return verdict;
   }
   return "allowed";
+}
+
+/** A tool that states no effect counts as a write, but is often a calculation, which names no record. */
+async function mayChange(
+  session: ReactSession,
+  { state, toolbox, tool, args, evidence }: CheckedCall,
+): Promise<boolean | "halted"> {
+  if (tool.effect !== undefined) return tool.effect === "write";
+  const namesRecord = args.some(({ isId, value }) => isId || evidence.resultsWith(value).length > 0);
+  if (hasReads(toolbox.tools())) return namesRecord || seemsToWrite(session, tool);
+  return (namesRecord || state.lookups?.has(tool.name) === false) && seemsToWrite(session, tool);
+}
+
+/** A small model that has taken the wrong tool sets a field to the value that it has, and takes the work for done. */
+function changesSomething(_: ReactSession, { state, call, args, evidence }: CheckedCall, request: string): Verdict {
+  // After a write of its own to the field, the record as it was listed is out of date.
+  if (state.calls.started.some(({ name }) => name === call.name)) return "allowed";
+  const [id, ...rest] = args;
+  const record = id && listedAs(id.value, evidence)?.record;
+  const field = record?.fields.find(({ key }) => rest.some(({ value }) => value === key));
+  const values = rest.filter(({ value }) => value !== field?.key);
+  if (!record || !field || mentions(request, field.value)) return "allowed";
+  return values.length === 1 && String(values[0]?.value) === String(field.value)
+    ? failure("no_change", `Not run: that is the ${field.key} of ${record.id} already. Another tool may be needed.`)
+    : "allowed";
 }
 
 async function isRightRecord(
