@@ -33,6 +33,8 @@ export function guidedModel(steps: readonly any[], picks: string[] = [], freshSt
           output: Object.fromEntries(fields.map(([name]) => [name, picks.includes(name) ? "reads" : "writes"])),
         };
       const [field, { enum: choices }] = fields.at(-1)!;
+      if (!choices)
+        return { output: { [field]: picks.find((pick) => pick.startsWith(`${field}:`))?.split(":")[1] ?? "John" } };
       const offered = picks.map((pick) => pick.replace(`${field}:`, ""));
       const usual = choices.includes("action") ? "action" : choices[0];
       return { output: { [field]: offered.find((pick) => choices.includes(pick)) ?? usual } };

@@ -1,6 +1,7 @@
 // What a run has been told, and so what a value that the model writes can have come from.
 import { asText, isObject, type Json } from "../../core/json.ts";
 import { type ToolCall, textOf } from "../../core/messages.ts";
+import { editOf, textOfObservation } from "../../tools/pipeline/calls.ts";
 import type { ReactSession } from "../session.ts";
 
 /** A string, number or boolean inside a value, with the name of the field that holds it. */
@@ -51,7 +52,12 @@ export class Evidence {
         const text = textOf(message.content);
         if (message.role === "tool") {
           const call = calls.find(({ id }) => id === message.callId);
-          this.results.push({ call, text, failed: message.isError === true });
+          // The message may have a note before the result, which would keep that from being read as JSON.
+          const made = turn?.calls.find(({ request }) => request.id === message.callId);
+          const observation = made?.observation;
+          if (made && editOf(made)) given.push(asText(made.args));
+          const failed = message.isError === true || observation?.error !== undefined;
+          this.results.push({ call, text: observation ? textOfObservation(observation) : text, failed });
         } else if (!isOurs) given.push(text);
       }
     }

@@ -24,8 +24,13 @@ export function actionNotTaken(
   // In a sentence the bare verb claims nothing, as in "nothing to refund". A model that is doubted for it goes looking for something to do.
   const claiming = (name: string): string[] =>
     config.output ? said : said.filter((word) => word !== wordsOf(name)[0]);
+  // After a write that worked, "updated" is a word for it, and no claim to have called `update_order` too.
+  const isLooseWord = (name: string): boolean =>
+    !config.output && done.some((call) => !isLookup(state, call)) && !isNamedAfter(name, wordsOf(evidence.given));
   const isClaimed = (name: string): boolean =>
-    isNamedAfter(name, claiming(name)) && !done.some((call) => wordsOf(call.name)[0] === wordsOf(name)[0]);
+    isNamedAfter(name, claiming(name)) &&
+    !isLooseWord(name) &&
+    !done.some((call) => wordsOf(call.name)[0] === wordsOf(name)[0]);
   const found = evidence.results.flatMap(({ text, failed, call }) =>
     failed ? [] : `${text} ${toolbox.get(call?.name ?? "")?.description}`,
   );

@@ -14,7 +14,15 @@ import type { Offer } from "../turn-format.ts";
 import { TEXT_LENGTH, taskOf } from "./questions.ts";
 
 const MAX_RESULTS = 6;
-const VETOES = ["blocked", "not_requested", "condition_not_met", "no_such_record", "other_period", "unknown_time"];
+const VETOES = [
+  "blocked",
+  "not_requested",
+  "condition_not_met",
+  "no_such_record",
+  "other_owner",
+  "other_period",
+  "unknown_time",
+];
 
 /** With no newer result, the model would only choose the same step again. */
 const resultsSeen = memo((_: ReactSession): { last?: CallState } => ({}));

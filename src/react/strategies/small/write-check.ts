@@ -8,6 +8,7 @@ import { dayOf, todayIn } from "./calendar.ts";
 import { type CheckedCall, wasRefused } from "./checked-call.ts";
 import { meetsCondition } from "./condition.ts";
 import { hasRightDates } from "./date-checks.ts";
+import { hasRightOwner } from "./owner.ts";
 import { periodOf } from "./period.ts";
 import { deliberate, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
 import { contradiction, isUnnamed, type Listed, listedAs, originOf } from "./records.ts";
@@ -24,7 +25,7 @@ export async function checkWrite(session: ReactSession, checked: CheckedCall): P
   const changes = await mayChange(session, checked);
   if (changes !== true) return changes === "halted" ? changes : "allowed";
   const request = requestOf(session);
-  for (const check of [changesSomething, isAskedFor, hasRightDates, isRightRecord, meetsCondition]) {
+  for (const check of [changesSomething, isAskedFor, hasRightOwner, hasRightDates, isRightRecord, meetsCondition]) {
     const verdict = await check(session, checked, request);
     if (verdict !== "allowed") return verdict;
   }

@@ -1,0 +1,70 @@
+// Asked to change one person's records, a small model leaves the person out of its search, and changes all that it finds.
+import { asText } from "../../../core/json.ts";
+import type { ToolCall } from "../../../core/messages.ts";
+import { clip } from "../../../core/text.ts";
+import { failure } from "../../../tools/pipeline/session.ts";
+import type { ReactSession } from "../../session.ts";
+import { type Evidence, leavesOf, mentions } from "../evidence.ts";
+import { type CheckedCall, untried } from "./checked-call.ts";
+import { agrees, ask, type Sorting, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
+import { isNamed, listedAs } from "./records.ts";
+
+const ADDRESS = /[\p{L}\d._+-]{1,64}@(?=[\p{L}\d])/gu;
+const WORD = /\p{L}{3,}/gu;
+
+const MAKES_EXCEPTION: Sorting = {
+  of: "sentences by the words in them",
+  no: ["plain", "It makes no exception."],
+  yes: ["exception", 'It has "except", "all but", "other than" or the like.'],
+};
+
+export async function hasRightOwner(session: ReactSession, checked: CheckedCall, request: string): Promise<Verdict> {
+  const { state, toolbox, call, args, evidence } = checked;
+  const listed = args[0] && !mentions(request, args[0].value) && listedAs(args[0].value, evidence);
+  if (!listed) return "allowed";
+  const [{ record, others }, task] = [listed, clip(taskOf(session), TEXT_LENGTH)];
+  const isInOthers = (word: string): boolean => others.some(({ text }) => mentions(text, word));
+  const hasAddress = addressesIn(record.text).length > 0;
+  if (!hasAddress && !task.match(WORD)?.some((word) => isInOthers(word) && !mentions(record.text, word)))
+    return "allowed";
+
+  // Offered "nobody" as an answer, a model takes it too often. So it has to give a name, which counts only if the task has it.
+  const reply = await ask(
+    session,
+    'You read requests. Reply with one line of JSON: {"name": ...}',
+    `Request: ${task}\n\nWhose records is it about? Give the first name.`,
+    { name: { type: "string", minLength: 2, maxLength: 30 } },
+  );
+  if (reply === "halted") return reply;
+  const name = String(reply.name ?? "").match(WORD)?.[0];
+  if (name === undefined || !mentions(task, name)) return "allowed";
+
+  if (mentions(record.text + asText(call.args), name) || wasFoundBy(name, listed.call, evidence)) return "allowed";
+  const found = evidence.results.flatMap(({ text, failed }) => (failed ? [] : addressesIn(text)));
+  const isKnown = isInOthers(name) || (hasAddress && found.some((address) => mentions(address, name)));
+  const wasSought = evidence.results.some((result) => mentions(asText(result.call?.args ?? ""), name));
+  if (!isKnown && (!hasAddress || wasSought || isNamed(listed, task))) return "allowed";
+
+  const isExcepted = await agrees(session, `Text: ${task}`, MAKES_EXCEPTION);
+  if (isExcepted) return isExcepted === true ? "allowed" : isExcepted;
+  const advice = `Change only what belongs to ${name}. Search for that if you have not.${untried(state, toolbox)}`;
+  return failure("other_owner", `Not run: nothing shows that ${record.id} belongs to ${name}. ${advice}`);
+}
+
+/** The parts before the `@`. */
+function addressesIn(text: string): string[] {
+  return text.match(ADDRESS) ?? [];
+}
+
+/** Whether a call has the name, or a value that was found by it: the orders of a customer whose id came from a search for her. */
+function wasFoundBy(name: string, call: ToolCall | undefined, evidence: Evidence, seen = new Set()): boolean {
+  if (!call || seen.has(call)) return false;
+  seen.add(call);
+  return leavesOf(call.args).some(({ value }) => {
+    if (mentions(String(value), name)) return true;
+    const source = evidence.resultsWith(value).find(({ failed }) => !failed);
+    const isId = /[\d@]/.test(String(value));
+    const isHers = mentions(listedAs(value, evidence)?.record.text ?? "", name);
+    return isId && (isHers || wasFoundBy(name, source?.call, evidence, seen));
+  });
+}
