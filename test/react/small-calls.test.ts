@@ -320,7 +320,7 @@ describe("among several writes", () => {
     const edit = spy("edit_order", { input });
     const model = guidedModel([...lookups, ...steps, giveUp("No.")], picks);
     const { trace } = await reactAgent({ model, tools: [...tools, edit] }).run("Give Mara her money back for O-52.");
-    return { ran: [edit.runs.length, refund.runs.length], told: trace[2]!.calls[0]!.observation };
+    return { ran: [edit.runs.length, refund.runs.length], told: trace[2]!.calls[0]!.observation, model };
   }
   const edit = (value: string) => step("edit_order", { order_id: "O-52", field: "price", value });
 
@@ -328,6 +328,11 @@ describe("among several writes", () => {
     const { ran, told } = await calling([edit("31.9"), edit("31.9")], []);
     expect([ran, told]).toEqual([[0, 0], expect.stringContaining("that is the price of O-52 already")]);
     expect((await calling([edit("0")], [])).ran).toEqual([1, 0]);
+  });
+
+  test("the tool that the request is for is named at a second miss", async () => {
+    const { model } = await calling([edit("31.9"), edit("0")], ["tool:refund_order"]);
+    expect(lastText(model.turns[4])).toContain("Use refund_order for that.");
   });
 
   test("one is questioned if the model, asked which tool carries the request out, takes another", async () => {

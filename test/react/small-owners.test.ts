@@ -64,3 +64,8 @@ test("after a write that worked, a loose word for it is no claim to another", as
   const { output } = await reactAgent({ model, tools }).run("Add a reader.");
   expect([output, model.turns.length]).toEqual(["The list is updated.", 2]);
 });
+
+test("the model's word that the person is an exception does not count if it changes her records too", async () => {
+  const steps = [search({ shelf: "north" }), close("L-22", "L-11")];
+  expect(await closed("Close Kim's loans on the north shelf.", steps, ["name:Kim", "exception"])).toEqual(["L-11"]);
+});

@@ -16,7 +16,9 @@ import { TEXT_LENGTH, taskOf } from "./questions.ts";
 const MAX_RESULTS = 6;
 const VETOES = [
   "blocked",
+  "no_change",
   "not_requested",
+  "other_change",
   "condition_not_met",
   "no_such_record",
   "other_owner",

@@ -45,7 +45,10 @@ export async function hasRightOwner(session: ReactSession, checked: CheckedCall,
   const wasSought = evidence.results.some((result) => mentions(asText(result.call?.args ?? ""), name));
   if (!isKnown && (!hasAddress || wasSought || isNamed(listed, task))) return "allowed";
 
-  const isExcepted = await agrees(session, `Text: ${task}`, MAKES_EXCEPTION);
+  // The model hears an exception in some plain requests. It has meant none if it changes that person's records too.
+  const round = asText(state.turns.at(-1)?.calls.map((each) => each.args) ?? []);
+  const isSpared = !others.some(({ id, text }) => mentions(text, name) && mentions(round, id));
+  const isExcepted = isSpared && (await agrees(session, `Text: ${task}`, MAKES_EXCEPTION));
   if (isExcepted) return isExcepted === true ? "allowed" : isExcepted;
   const advice = `Change only what belongs to ${name}. Search for that if you have not.${untried(state, toolbox)}`;
   return failure("other_owner", `Not run: nothing shows that ${record.id} belongs to ${name}. ${advice}`);

@@ -9,6 +9,7 @@ import { ask, asksForChange, taskOf, type Verdict } from "./questions.ts";
 import { knownWrites, lineOf } from "./tool-kinds.ts";
 
 const QUESTION = "question";
+const MISSES = ["no_change", "other_change"];
 const FEW_WORDS: JsonSchema = { type: "string", maxLength: 80 };
 /** Keeps the question short enough for a small model to read. */
 const MAX_TOOLS = 8;
@@ -36,12 +37,14 @@ export async function isAskedFor(session: ReactSession, checked: CheckedCall, re
   if (wordsOf(String(wants))[0] === wordsOf(tool.name)[0]) return "allowed";
   const chosen = kind === tool.name && others.length > 0 ? await toolFor(session, tools, request) : kind;
   if (chosen === "halted") return chosen;
-  // A request may want several changes, so this is only questioned.
-  if (chosen !== QUESTION && chosen !== tool.name)
-    return failure(
-      "other_change",
-      `Not run yet: the request seems to be for something else (${wants}). Make this call again only if it needs ${tool.name} too.`,
+  // A request may want several changes, so this is only questioned. The other tool may be the wrong one, so it is named only at a second miss.
+  if (chosen !== QUESTION && chosen !== tool.name) {
+    const hasMissed = state.turns.some(({ calls }) =>
+      calls.some(({ name, observation }) => name === tool.name && MISSES.includes(observation?.error ?? "")),
     );
+    const advice = hasMissed ? `Use ${chosen} for that.` : `Make this call again only if it needs ${tool.name} too.`;
+    return failure("other_change", `Not run yet: the request seems to be for something else (${wants}). ${advice}`);
+  }
   const isChange = kind === tool.name;
   const doubted = textAgainst(isChange, checked, request, taskOf(session));
   const isWanted = doubted ? await asksForChange(session, doubted) : isChange;
