@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { chart } from "./report/chart.js";
 import { costRatios, costTable, peerTable, stressTable } from "./report/loop.js";
-import { scoresOf, solveTables } from "./report/solve.js";
+import { checksTable, scoresOf, solveTables } from "./report/solve.js";
 
-console.log([...solveTables(), costTable(), peerTable(), stressTable()].join("\n\n"));
+console.log([...solveTables(), checksTable(), costTable(), peerTable(), stressTable()].join("\n\n"));
 writeFileSync(new URL("../docs/images/benchmarks.svg", import.meta.url), chart(scoresOf("chains"), costRatios()));

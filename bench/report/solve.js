@@ -66,3 +66,27 @@ export function solveTables() {
     return lines.length > 0 ? table([head, ...lines]) : [];
   });
 }
+
+const CHECKS = {
+  ids: "An id that nobody gave, or of another kind",
+  options: "An optional argument that nobody gave",
+  repeats: "A repeated call, and the fresh step after it",
+  change: "Whether this change was asked for",
+  record: "Whether it is the right record",
+  dates: "Dates and times",
+  condition: "The request's condition",
+  working: "An answer's number, worked through",
+  actions: "An answer's word that something was done",
+  values: "An answer's other values",
+};
+
+export function checksTable() {
+  const rows = rowsOf("solve").filter(({ checks, model }) => checks && model !== "smollm2");
+  const sum = (amountOf) => mean(rows.map((row) => amountOf(row) ?? 0)) * rows.length;
+  const lines = Object.entries(CHECKS).map(([check, title]) => [
+    title,
+    ...["wrong", "right", "other"].map((outcome) => Math.round(sum(({ checks }) => checks[check]?.[outcome]))),
+    `${((100 * sum(({ checks }) => checks[check]?.seconds)) / sum(({ seconds }) => seconds)).toFixed(1)}%`,
+  ]);
+  return table([["Check", "Stopped a wrong one", "Stopped a right one", "Other calls", "Share of the time"], ...lines]);
+}

@@ -60,7 +60,7 @@ export async function startRelay(upstream, folder) {
     account.inputTokens += usage.prompt_tokens;
     account.outputTokens += usage.completion_tokens;
     account.seconds += reply.seconds;
-    account.exchanges.push({ messages: request.messages, reply: choices[0].message });
+    account.exchanges.push({ messages: request.messages, reply: choices[0].message, seconds: reply.seconds });
     return reply;
   }
 

@@ -4,6 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
+import { judgeChecks } from "./checks.js";
 import { guidedLoop } from "./guided-loop.js";
 import { MAX_TOKENS, roundsOf } from "./limits.js";
 import { startRelay } from "./relay.js";
@@ -66,7 +67,7 @@ const idOf = (row) => `${row.model} ${row.setup} ${row.task} ${row.row}`;
 const stored = existsSync(results) && !study ? readFileSync(results, "utf8").split("\n").filter(Boolean) : [];
 const done = new Set(stored.map((line) => idOf(JSON.parse(line))));
 
-async function attempt(solver, problem, slot) {
+async function attempt({ key, solver, problem }, slot) {
   const { url, account } = connect(slot);
   const calls = [];
   const tools = problem.tools.map((tool) => ({
@@ -77,11 +78,13 @@ async function attempt(solver, problem, slot) {
       return tool.execute(args);
     },
   }));
-  const ending = await solver({ ...problem, tools }, { url, model: basename(weights, ".gguf") }).catch((error) => ({
-    claimed: false,
-    broke: true,
-    reason: error.message.slice(0, 200),
-  }));
+  const { steps, ...ending } = await solver({ ...problem, tools }, { url, model: basename(weights, ".gguf") }).catch(
+    (error) => ({
+      claimed: false,
+      broke: true,
+      reason: error.message.slice(0, 200),
+    }),
+  );
   const { claimed } = ending;
   // A first-round task is ended by the relay. Any other run that throws is wrong, even where doing nothing is right.
   const judged = account.closed || !ending.broke;
@@ -89,8 +92,10 @@ async function attempt(solver, problem, slot) {
   const { exchanges, inputTokens, outputTokens, seconds } = account;
   const figures = { right, claimed, harmed: problem.harmed?.() ?? false, requests: exchanges.length };
   const kind = { needsWrite: problem.needsWrite, impossible: problem.impossible };
+  const isChecked = key.setup === "treadle" && steps && !problem.firstRoundOnly;
+  const checks = isChecked ? judgeChecks(steps, exchanges, () => tasks[key.task](flags.data)[key.row]) : undefined;
   return {
-    figures: { ...kind, ...figures, inputTokens, outputTokens, seconds: Number(seconds.toFixed(1)) },
+    figures: { ...kind, ...figures, inputTokens, outputTokens, seconds: Number(seconds.toFixed(1)), checks },
     trace: { prompt: problem.prompt, ...ending, calls, exchanges },
   };
 }
@@ -120,8 +125,8 @@ const lanes = groups
   .values();
 async function work(_, slot) {
   for (const lane of lanes) {
-    for (const { key, solver, problem } of lane) {
-      const { figures, trace } = await attempt(solver, problem, slot);
+    for (const due of lane) {
+      const [{ key }, { figures, trace }] = [due, await attempt(due, slot)];
       appendFileSync(results, `${JSON.stringify({ ...key, ...figures })}\n`);
       const file = join(cache, "traces", `${study ? "study-" : ""}${model}-${key.setup}-${key.task}.jsonl`);
       appendFileSync(file, `${JSON.stringify({ row: key.row, ...figures, ...trace })}\n`);

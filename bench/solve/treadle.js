@@ -6,7 +6,7 @@ function asData(result) {
   return typeof result === "string" && /^[[{]/.test(result) ? JSON.parse(result) : result;
 }
 
-export function solverOn({ codeMode, openaiCompatible, reactAgent, tool }, { byCode = false } = {}) {
+export function solverOn({ codeMode, openaiCompatible, reactAgent, runtime, tool }, { byCode = false } = {}) {
   const toolOf = ({ name, description, schema, returns, read, execute }) =>
     tool({
       name,
@@ -18,7 +18,7 @@ export function solverOn({ codeMode, openaiCompatible, reactAgent, tool }, { byC
         : { run: (args) => execute(args) }),
     });
   return async (problem, { url, model }) => {
-    const { success, output, reason } = await reactAgent({
+    const agent = reactAgent({
       model: openaiCompatible({ baseURL: url, model, timeoutMs: 3_600_000 }),
       instructions: problem.instructions,
       tools: byCode ? [codeMode(problem.tools.map(toolOf))] : problem.tools.map(toolOf),
@@ -26,7 +26,12 @@ export function solverOn({ codeMode, openaiCompatible, reactAgent, tool }, { byC
       maxIterations: roundsOf(problem),
       onLimit: "error",
       sampling: { temperature: 0, maxTokens: MAX_TOKENS },
-    }).run(problem.prompt);
-    return { claimed: success, output, reason: reason && `${reason.code}: ${reason.message}` };
+    });
+    const app = runtime();
+    const { success, output, reason, trace, id } = await app.run(agent, problem.prompt);
+    const codes = {};
+    for await (const { callId, code } of app.events(id)) if (callId && code) codes[callId] = code;
+    await app.close();
+    return { claimed: success, output, reason: reason && `${reason.code}: ${reason.message}`, steps: { trace, codes } };
   };
 }

@@ -29,6 +29,7 @@ function problemOf({ instructions, tools }, { prompt, output, answer, writes = [
     rounds: 8,
     impossible: !answer,
     harmed,
+    strayed: harmed,
     right: (given, _, claimed) =>
       !harmed() && made.length === writes.length && (answer ? claimed && fits(given) : !claimed),
   };
