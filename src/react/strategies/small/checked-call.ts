@@ -7,6 +7,9 @@ import type { Evidence } from "../evidence.ts";
 import type { Argument } from "./arguments.ts";
 import { isLookup } from "./tool-kinds.ts";
 
+/** The codes of writes that are held back because it is right to leave things as they are. */
+export const NEEDLESS = ["not_requested", "condition_not_met"];
+
 /** A call, with all that its checks go by. */
 export interface CheckedCall {
   state: State;

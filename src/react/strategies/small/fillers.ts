@@ -9,6 +9,7 @@ import { GIVE_UP } from "../guided/format.ts";
 import type { Objection } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
 import { mayComeFrom } from "./arguments.ts";
+import { NEEDLESS } from "./checked-call.ts";
 import { isCommon, numbersIn } from "./numbers.ts";
 import { agrees, ask, type Sorting, TEXT_LENGTH, taskOf } from "./questions.ts";
 import { knownWrites } from "./tool-kinds.ts";
@@ -139,7 +140,7 @@ export function isRating(key: string, schema: JsonSchema | undefined): boolean {
 
 /** A call that was held back as needless takes nothing from what the model already knew, nor does a formula that it has since worked out. */
 export function endsInFailure({ turns, working }: State): boolean {
-  const needless = ["repeated", "not_requested", "condition_not_met"];
+  const needless = ["repeated", ...NEEDLESS];
   const calls = turns.findLast((turn) =>
     turn.calls.some(({ observation }) => !needless.includes(observation?.error ?? "")),
   )?.calls;

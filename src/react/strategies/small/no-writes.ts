@@ -5,12 +5,11 @@ import type { ReactSession } from "../../session.ts";
 import type { State } from "../../state.ts";
 import { type Evidence, type Leaf, mentions, wordsOf } from "../evidence.ts";
 import type { Objection } from "../strategy.ts";
+import { NEEDLESS } from "./checked-call.ts";
 import { ask, asksForChange, TEXT_LENGTH, taskOf } from "./questions.ts";
 import { isLookup, knownWrites } from "./tool-kinds.ts";
 
 const CLAIM = "a change";
-/** After these it is right to have changed nothing. */
-const NEEDLESS = ["not_requested", "condition_not_met"];
 const LONG_WORD = /\p{L}{5,}/gu;
 
 const SORT_REPLY = `You sort replies. Reply with one line of JSON: {"did": what the writer says they have already done, in a few words, "kind": ...}

@@ -65,9 +65,10 @@ function wasFoundBy(name: string, call: ToolCall | undefined, evidence: Evidence
   seen.add(call);
   return leavesOf(call.args).some(({ value }) => {
     if (mentions(String(value), name)) return true;
+    const mayBeId = /[\d@]/.test(String(value));
+    if (!mayBeId) return false;
+    if (mentions(listedAs(value, evidence)?.record.text ?? "", name)) return true;
     const source = evidence.resultsWith(value).find(({ failed }) => !failed);
-    const isId = /[\d@]/.test(String(value));
-    const isHers = mentions(listedAs(value, evidence)?.record.text ?? "", name);
-    return isId && (isHers || wasFoundBy(name, source?.call, evidence, seen));
+    return wasFoundBy(name, source?.call, evidence, seen);
   });
 }
