@@ -19,7 +19,7 @@ const MODELS = {
   smollm2: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
 };
 /** The most rows of one lane, so that a long one does not keep the server at work for a single slot. */
-const LANE = 8;
+const LANE = 12;
 
 const [text, flag] = [{ type: "string" }, { type: "boolean" }];
 const { values: flags, positionals: wanted } = parseArgs({
