@@ -237,6 +237,9 @@ test("reviews are listed, decided, resumed, cancelled and pruned from the comman
   const treadle = (...args: string[]) => cli(args, { cwd });
   expect([(await run(["in.csv", "--concurrency", "1"])).code, saved()]).toEqual([3, ["fine"]]);
   const [a, b, c, d] = (await treadle("reviews", "--json")).rows;
+  expect((await treadle("reviews")).stdout.match(/^ {2}Input: .*/gm)).toEqual(
+    [1, 2, 3, 4].map((nth) => `  Input: {"text":"risky ${nth}"}`),
+  );
   const said = await Promise.all([
     treadle("approve", a.id),
     treadle("deny", b.id, "--reason", "No."),
