@@ -266,10 +266,11 @@ test("a small model's word that it has made the change is sent back if it has no
 
 describe("a small model's word that the work is done, when no write has worked", () => {
   const claim = finish("She has her money back.");
-  async function run(steps: string[], picks: string[]) {
+  const heldBack = step("refund_order", { order_id: "O-99" });
+  async function run(steps: string[], picks: string[], schema?) {
     const { tools, lookups } = shop();
-    const model = guidedModel([...lookups, ...steps], picks);
-    const { output, reason } = await reactAgent({ model, tools }).run("Pay Mara her money for the kettle.");
+    const agent = reactAgent({ model: guidedModel([...lookups, ...steps], picks), tools, output: schema });
+    const { output, reason } = await agent.run("Pay Mara her money for the kettle.");
     return output ?? reason?.code;
   }
 
@@ -278,8 +279,16 @@ describe("a small model's word that the work is done, when no write has worked",
   });
 
   test("never stands after a write that was held back, while a reply that owns up to that does", async () => {
-    const heldBack = step("refund_order", { order_id: "O-99" });
     expect(await run([heldBack, claim], ["done"])).toBe("no_answer");
     expect(await run([heldBack, giveUp("I could not pay.")], ["not done"])).toBe("I could not pay.");
   });
+
+  test.each(["Done.", "已经退款了。", "She has her money back."])(
+    "does not stand as %j, in text or in a typed message",
+    async (reply) => {
+      const schema = z.object({ reply: z.string() });
+      expect(await run([heldBack, finish(reply)], ["status:done"])).toBe("no_answer");
+      expect(await run([heldBack, finish({ reply })], ["status:done", "message"], schema)).toBe("no_answer");
+    },
+  );
 });

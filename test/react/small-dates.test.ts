@@ -8,7 +8,7 @@ import { finish, guidedModel, step } from "../support/steps.ts";
 const TODAY = "Today is Wednesday 2031-03-12.";
 const lessons = [
   { lesson_id: "L-10", pupil: "Kim", start: "2031-03-03 10:00" },
-  { lesson_id: "L-30", pupil: "Kim", start: "2031-03-21 10:00" },
+  { lesson_id: "L-30", pupil: "Kim", subject: "French horn", start: "2031-03-21 10:00" },
   { lesson_id: "L-20", pupil: "Kim", start: "2031-03-13 16:00" },
 ];
 const search = step("find_lessons", { pupil: "Kim" });
@@ -20,7 +20,7 @@ async function run(task: string, steps: string[], picks: string[] = [], instruct
     input: z.object({ pupil: z.string(), from: z.string(), to: z.string() }).partial(),
     run: ({ from = "0", to = "9" }) => lessons.filter(({ start }) => start >= from && start <= to),
   });
-  const input = z.object({ lesson_id: z.string(), pupil: z.string(), start: z.string() }).partial();
+  const input = z.object({ lesson_id: z.string(), pupil: z.string(), start: z.string(), hour: z.string() }).partial();
   const writes = ["cancel_lesson", "book_lesson"].map((name) => spy(name, { effect: "write", input }));
   const model = guidedModel([...steps, finish("That is all.")], picks);
   const { trace } = await reactAgent({ model, instructions, tools: [find, ...writes] }).run(task);
@@ -72,6 +72,23 @@ describe("a write to a record that is picked by its date", () => {
     expect((await run(task, [search, cancel("L-20", "L-30")], [], instructions)).written).toEqual(["L-30"]);
   });
 
+  test("is the next of those that the request describes", async () => {
+    const { written } = await run("Cancel Kim's next French horn lesson.", [search, cancel("L-30")], ["next"]);
+    expect(written).toEqual(["L-30"]);
+  });
+
+  test.each([
+    ["Kim leaves on Friday, so cancel L-20.", []],
+    ["Cancel all of Kim's lessons except that on Friday.", ["exception"]],
+  ])("need not be on the weekday in %j", async (task, picks) => {
+    expect((await run(task, [search, cancel("L-20")], picks)).written).toEqual(["L-20"]);
+  });
+
+  test("is not pointed to another, if the request describes it but for the weekday", async () => {
+    const { written, refusals } = await run("Kim fell on Thursday. Cancel her French horn.", [search, cancel("L-30")]);
+    expect([written, refusals]).toEqual([[], [expect.stringContaining("Change no other in its place.")]]);
+  });
+
   test("is not held to a date in the instructions that may not be today", async () => {
     const { written } = await run("Cancel the next.", [search, cancel("L-10")], ["next"], "Fees rose on 2031-03-12.");
     expect(written).toEqual(["L-10"]);
@@ -101,9 +118,24 @@ test.each([
   ["Book Kim a lesson at the first free hour.", { pupil: "Kim", start: "2031-03-13 16:00" }, false],
   ["Book Kim a lesson for all of tomorrow.", { start: "2031-03-13T00:00:00" }, true],
   ["Book Kim a lesson tomorrow at 1pm.", { start: "2031-03-13 13:00" }, true],
+  ["Book Kim a lesson tomorrow at 1pm.", { start: "2031-03-13", hour: "13:00" }, true],
+  ["Book Kim a lesson tomorrow at 1pm.", { start: "2031-03-13", hour: "15:00" }, false],
   ["Move Kim's lesson to tomorrow.", { lesson_id: "L-30", start: "2031-03-13 10:00" }, true],
   ["Move Kim's lesson to tomorrow.", { lesson_id: "L-30", start: "2031-03-13 18:00" }, false],
 ])("after %j, a write of %j runs: %s", async (task, args, runs) => {
   const { written } = await run(task, [search, step("book_lesson", args), step("book_lesson", args)]);
   expect(written).toEqual(runs ? Object.values(args) : []);
+});
+
+test.each([
+  ["12:00", true],
+  ["14:00", false],
+])("with a time in words, a write of %s runs: %s", async (time, runs) => {
+  const start = `2031-03-13 ${time}`;
+  const { written } = await run(
+    "Book Kim for noon tomorrow.",
+    [search, step("book_lesson", { start })],
+    ["time:12:00"],
+  );
+  expect(written).toEqual(runs ? [start] : []);
 });

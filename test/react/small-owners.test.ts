@@ -9,6 +9,7 @@ const loans = [
   { loan_id: "L-11", shelf: "north", reader: "kim.ito@example.org", due: "2031-03-01" },
   { loan_id: "L-22", shelf: "north", reader: "ravi.rao@example.org", due: "2031-03-20" },
   { loan_id: "L-33", shelf: "south", reader: "a77@example.org", due: "2031-03-02" },
+  { loan_id: "L-44", shelf: "east", reader: "pnair@example.org", due: "2031-03-20" },
 ];
 const readers = { Kim: "kim.ito@example.org", Ada: "a77@example.org" };
 const search = (args: object) => step("find_loans", args);
@@ -51,6 +52,16 @@ test.each([
   ["Close the north shelf's loans.", ["name:John"]],
 ])("%j holds no write to a person", async (task, picks) => {
   expect(await closed(task, [search({ shelf: "north" }), close("L-22")], picks)).toEqual(["L-22"]);
+});
+
+test("a request may name two people, or one by the surname in her address", async () => {
+  const both = [search({ shelf: "north" }), close("L-11", "L-22")];
+  expect(await closed("Close Kim's and Ravi's loans on the north shelf.", both, ["name:Kim"])).toEqual([
+    "L-11",
+    "L-22",
+  ]);
+  const one = [search({ shelf: "east" }), close("L-44")];
+  expect(await closed("Close Priya Nair's loan on the east shelf.", one, ["name:Priya"])).toEqual(["L-44"]);
 });
 
 test("the records of a search that ran without a made-up filter are checked like any others", async () => {

@@ -34,7 +34,9 @@ export function guidedModel(steps: readonly any[], picks: string[] = [], freshSt
         };
       const [field, { enum: choices }] = fields.at(-1)!;
       if (!choices)
-        return { output: { [field]: picks.find((pick) => pick.startsWith(`${field}:`))?.split(":")[1] ?? "John" } };
+        return {
+          output: { [field]: picks.find((pick) => pick.startsWith(`${field}:`))?.slice(field.length + 1) ?? "John" },
+        };
       const offered = picks.map((pick) => pick.replace(`${field}:`, ""));
       const usual = choices.includes("action") ? "action" : choices[0];
       return { output: { [field]: offered.find((pick) => choices.includes(pick)) ?? usual } };

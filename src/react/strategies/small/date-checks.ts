@@ -6,9 +6,9 @@ import { type Evidence, isNamedAsId, type Leaf, mentions } from "../evidence.ts"
 import { dayOf, fallsOn, type Today, todayIn, type Weekday, weekdayIn } from "./calendar.ts";
 import { type CheckedCall, wasRefused } from "./checked-call.ts";
 import { numbersIn } from "./numbers.ts";
-import { confirmPeriod, type Period, periodOf } from "./period.ts";
-import { taskOf, type Verdict } from "./questions.ts";
-import { isNamed, type Listed, listedAs } from "./records.ts";
+import { confirmPeriod, type Period, periodOf, timeInWords } from "./period.ts";
+import { makesException, taskOf, type Verdict } from "./questions.ts";
+import { isNamed, type Listed, listedAs, rivalsOf } from "./records.ts";
 
 /** These stand for a whole day, and not for a time that someone chose. */
 const ENDS_OF_DAY = ["00:00", "23:59"];
@@ -30,15 +30,25 @@ export async function hasRightDates(session: ReactSession, checked: CheckedCall)
   const { args, evidence } = checked;
   const listed = args[0] && listedAs(args[0].value, evidence);
   const own = listed?.record.fields.filter(dayOf) ?? [];
-  const madeUp = unknownTime(session, checked, own);
-  if (madeUp) return madeUp;
+  const time = await hasGivenTimes(session, checked, listed);
+  if (time !== "allowed") return time;
   const today = own.length > 0 && todayIn(session.systemText());
-  if (!listed || !today) return "allowed";
-  const weekday = weekdayIn(taskOf(session), today);
+  const task = taskOf(session);
+  if (!listed || !today || mentions(task, listed.record.id)) return "allowed";
+  const weekday = weekdayIn(task, today);
+  if (!weekday) return isInPeriod(session, listed, today);
   // A weekday that the call writes is the record's new date.
-  if (weekday && !args.some(dayOf) && !own.some((field) => isOn(field, weekday)))
-    return failure("other_period", `Not run: ${listed.record.id} is not on a ${weekday.name}. ${datesOf(weekday)}`);
-  return weekday ? "allowed" : isInPeriod(session, listed, today);
+  if (args.some(dayOf) || own.some((field) => isOn(field, weekday))) return "allowed";
+  return isOnOtherDay(session, listed, weekday);
+}
+
+/** A small model cannot tell a day that picks the record from one in a reason, so in doubt nothing is changed. */
+async function isOnOtherDay(session: ReactSession, listed: Listed, weekday: Weekday): Promise<Verdict> {
+  const isExcepted = await makesException(session);
+  if (isExcepted) return isExcepted === true ? "allowed" : isExcepted;
+  const isSingledOut = listed.others.length > 0 && rivalsOf(listed, taskOf(session)).length === 0;
+  const advice = isSingledOut ? "Change no other in its place. Ask which one is meant." : datesOf(weekday);
+  return failure("other_period", `Not run: ${listed.record.id} is not on a ${weekday.name}. ${advice}`);
 }
 
 function isOn(field: Leaf, weekday: Weekday): boolean {
@@ -46,25 +56,37 @@ function isOn(field: Leaf, weekday: Weekday): boolean {
   return day !== undefined && fallsOn(day, weekday);
 }
 
-function timeOf(leaf: Leaf): string | undefined {
-  return dayOf(leaf) && /[T ](\d\d:\d\d)/.exec(String(leaf.value))?.[1];
+/** The time of day after a date, or alone in one of `fields` if another has the date. */
+function timeOf(leaf: Leaf, fields: readonly Leaf[]): string | undefined {
+  if (dayOf(leaf)) return /[T ](\d\d:\d\d)/.exec(String(leaf.value))?.[1];
+  const isBesideDate = fields.some((field) => dayOf(field) === field.value);
+  return isBesideDate ? /^(\d\d:\d\d)(?::\d\d)?$/.exec(String(leaf.value))?.[1] : undefined;
 }
 
-/** A small model that has to find a free hour makes one up. A record with `own` dates may keep its time, or be moved by a number. */
-function unknownTime(session: ReactSession, { args, evidence }: CheckedCall, own: Leaf[]): Observation | undefined {
+/** A small model that has to find a free hour makes one up. A record with dates may keep its time, or be moved by a number. */
+async function hasGivenTimes(
+  session: ReactSession,
+  { args, evidence }: CheckedCall,
+  listed: Listed | undefined,
+): Promise<Verdict> {
   const said = numbersIn(evidence.given.replace(session.systemText(), ""));
-  if (evidence.hasFiles || (own.length > 0 && said.length > 0)) return undefined;
-  const known = [...ENDS_OF_DAY, ...own.map(timeOf)];
+  const own = listed?.record.fields ?? [];
+  if (evidence.hasFiles || (own.some(dayOf) && said.length > 0)) return "allowed";
+  const known = [...ENDS_OF_DAY, ...own.map((field) => timeOf(field, own))];
   const isOffered = ({ value }: Leaf): boolean => evidence.holds(value) && !isTaken(value, args, evidence);
   const unknown = args.find((each) => {
-    const time = timeOf(each);
+    const time = timeOf(each, args);
     // Nobody means to set anything for the midnight that has just passed.
     const isPast = time === ENDS_OF_DAY[0] && dayOf(each) === todayIn(session.systemText())?.day;
     if (!time || (known.includes(time) && !isPast) || isOffered(each)) return false;
     return !said.some((number) => number <= 24 && Math.trunc(number) % 12 === Number(time.slice(0, 2)) % 12);
   });
+  if (!unknown) return "allowed";
+  const inWords = await timeInWords(session);
+  if (inWords === "halted") return inWords;
+  if (inWords !== ENDS_OF_DAY[0] && args.some((each) => timeOf(each, args) === inWords)) return "allowed";
   const advice = "Do not choose a time yourself. If no tool gives one, say that you need to be told the time.";
-  return unknown && failure("unknown_time", `Not run: nobody gave the time of ${unknown.value}. ${advice}`);
+  return failure("unknown_time", `Not run: nobody gave the time of ${unknown.value}. ${advice}`);
 }
 
 /** Whether a time comes from a record like the one that is being made, and so is in use. A free slot has fewer fields. */
@@ -79,7 +101,8 @@ async function isInPeriod(session: ReactSession, listed: Listed, today: Today): 
   if (period === "halted") return period;
   // A small model hears "overdue" in many a plain request, and those mostly name their record.
   const isPlain = period === "overdue" && (listed.others.length === 0 || isNamed(listed, taskOf(session)));
-  const problem = period && !isPlain && whyOutside(period, listed, today.day);
+  const rivals = { ...listed, others: rivalsOf(listed, taskOf(session)) };
+  const problem = period && !isPlain && whyOutside(period, rivals, today.day);
   if (!problem) return "allowed";
   const confirmed = await confirmPeriod(session, period);
   if (confirmed === "halted") return confirmed;

@@ -11,6 +11,8 @@ import { isLookup, knownWrites } from "./tool-kinds.ts";
 
 const CLAIM = "a change";
 const LONG_WORD = /\p{L}{5,}/gu;
+/** Tells a typed answer's message from its names and codes. */
+const SENTENCE = / |\p{Sentence_Terminal}$/u;
 
 const SORT_REPLY = `You sort replies. Reply with one line of JSON: {"did": what the writer says they have already done, in a few words, "kind": ...}
 Kinds:
@@ -31,15 +33,20 @@ export async function changeWithoutWrites(
     evidence.results.some(({ call, failed }) => !failed && call?.name === name);
   const mayWrite = tools.filter((tool) => !isLookup(state, tool));
   const writes = knownWrites(state, tools);
-  const hasFailed = !config.output && !mayWrite.some(hasWorked) && writes.some((tool) => wasNeeded(state, tool));
+  const hasFailed = !mayWrite.some(hasWorked) && writes.some((tool) => wasNeeded(state, tool));
   if (state.doubted.has(CLAIM) && !hasFailed) return undefined;
 
-  const sentences = leaves.flatMap(({ value }) => (typeof value === "string" && value.includes(" ") ? value : []));
+  const sentences = leaves.flatMap(({ value }) =>
+    typeof value === "string" && (!config.output || SENTENCE.test(value)) ? value : [],
+  );
   const [task, reply] = [clip(taskOf(session), TEXT_LENGTH), clip(sentences.join("\n"), TEXT_LENGTH)];
   const named = writes.filter(({ name }) => mentions(task, wordsOf(name)[0] ?? name));
   const skipped = named.some(hasWorked) ? undefined : named[0]?.name;
   if (reply === "" || (!skipped && mayWrite.some(hasWorked))) return undefined;
-  const isDoubted = hasFailed || (echoesRequest(reply, task, evidence) && (await asksForChange(session, task)));
+  // A typed answer's text may be a title or a name, after a write that the request had no need of.
+  const isDoubted =
+    (hasFailed && !config.output) ||
+    ((hasFailed || echoesRequest(reply, task, evidence)) && (await asksForChange(session, task)));
   if (isDoubted !== true) return isDoubted || undefined;
 
   const claims =

@@ -6,17 +6,13 @@ import { failure } from "../../../tools/pipeline/session.ts";
 import type { ReactSession } from "../../session.ts";
 import { type Evidence, leavesOf, mentions } from "../evidence.ts";
 import { type CheckedCall, untried } from "./checked-call.ts";
-import { agrees, ask, type Sorting, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
-import { isNamed, listedAs } from "./records.ts";
+import { ask, makesException, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
+import { isNamed, type Listed, listedAs } from "./records.ts";
 
 const ADDRESS = /[\p{L}\d._+-]{1,64}@(?=[\p{L}\d])/gu;
 const WORD = /\p{L}{3,}/gu;
-
-const MAKES_EXCEPTION: Sorting = {
-  of: "sentences by the words in them",
-  no: ["plain", "It makes no exception."],
-  yes: ["exception", 'It has "except", "all but", "other than" or the like.'],
-};
+/** A shorter name is inside many an address by chance. */
+const SHORTEST_PART = 4;
 
 export async function hasRightOwner(session: ReactSession, checked: CheckedCall, request: string): Promise<Verdict> {
   const { state, toolbox, call, args, evidence } = checked;
@@ -40,6 +36,7 @@ export async function hasRightOwner(session: ReactSession, checked: CheckedCall,
   if (name === undefined || !mentions(task, name)) return "allowed";
 
   if (mentions(record.text + asText(call.args), name) || wasFoundBy(name, listed.call, evidence)) return "allowed";
+  if (hasNamedOwner(listed, name, task, asText(call.args))) return "allowed";
   const found = evidence.results.flatMap(({ text, failed }) => (failed ? [] : addressesIn(text)));
   const isKnown = isInOthers(name) || (hasAddress && found.some((address) => mentions(address, name)));
   const wasSought = evidence.results.some((result) => mentions(asText(result.call?.args ?? ""), name));
@@ -48,10 +45,27 @@ export async function hasRightOwner(session: ReactSession, checked: CheckedCall,
   // The model hears an exception in some plain requests. It has meant none if it changes that person's records too.
   const round = asText(state.turns.at(-1)?.calls.map((each) => each.args) ?? []);
   const isSpared = !others.some(({ id, text }) => mentions(text, name) && mentions(round, id));
-  const isExcepted = isSpared && (await agrees(session, `Text: ${task}`, MAKES_EXCEPTION));
+  const isExcepted = isSpared && (await makesException(session));
   if (isExcepted) return isExcepted === true ? "allowed" : isExcepted;
   const advice = `Change only what belongs to ${name}. Search for that if you have not.${untried(state, toolbox)}`;
   return failure("other_owner", `Not run: nothing shows that ${record.id} belongs to ${name}. ${advice}`);
+}
+
+/** Whether the task names the record's owner in another way: as a second person, or by the surname in `pnair@`. Whom the call names is the new owner. */
+function hasNamedOwner({ record, others }: Listed, name: string, task: string, args: string): boolean {
+  const ownerKeys = others.flatMap(({ fields }) => fields.filter(({ value }) => mentions(String(value), name)));
+  const words = (task.match(WORD) ?? []).filter((word) => !mentions(args, word));
+  const isIn = (address: string): boolean =>
+    words.some(
+      (word) =>
+        mentions(address, word) ||
+        (word.length >= SHORTEST_PART && address.toLowerCase().slice(1) === `${word.toLowerCase()}@`),
+    );
+  return record.fields.some(({ key, value }) => {
+    const addresses = addressesIn(String(value));
+    if (addresses.length > 0) return addresses.some(isIn);
+    return ownerKeys.some((field) => field.key === key) && mentions(task, value) && !mentions(args, value);
+  });
 }
 
 /** The parts before the `@`. */

@@ -1,4 +1,4 @@
-// Asks a small model whether a request picks its records by how they lie to today.
+// Asks a small model what a request says about time: how its records lie to today, or an hour in words.
 import { clip } from "../../../core/text.ts";
 import type { ReactSession } from "../../session.ts";
 import { ask, TEXT_LENGTH, taskOf } from "./questions.ts";
@@ -51,4 +51,15 @@ export async function confirmPeriod(session: ReactSession, period: Period): Prom
   );
   if (reply === "halted") return reply;
   return period === "overdue" ? reply.kind === "past due" : reply.kind === "upcoming" || reply.kind === "next";
+}
+
+/** The `HH:MM` of "noon" or "half past nine". The model may misread that, so it counts only where a call agrees. */
+export async function timeInWords(session: ReactSession): Promise<string> {
+  const reply = await ask(
+    session,
+    'You find the time of day in a request. Reply with one line of JSON: {"words": the words that give it, or "", "time": "HH:MM" on a 24-hour clock, or "none"}',
+    `Request: ${clip(taskOf(session), TEXT_LENGTH)}`,
+    { words: { type: "string", maxLength: 40 }, time: { type: "string", maxLength: 5 } },
+  );
+  return reply === "halted" ? reply : String(reply.time);
 }

@@ -74,6 +74,16 @@ export function asksForChange(session: ReactSession, request: string): Promise<b
   return agrees(session, `Request: ${clip(request, TEXT_LENGTH)}`, ASKS_FOR_CHANGE);
 }
 
+const MAKES_EXCEPTION: Sorting = {
+  of: "sentences by the words in them",
+  no: ["plain", "It makes no exception."],
+  yes: ["exception", 'It has "except", "all but", "other than" or the like.'],
+};
+
+export function makesException(session: ReactSession): Promise<boolean | "halted"> {
+  return agrees(session, `Text: ${clip(taskOf(session), TEXT_LENGTH)}`, MAKES_EXCEPTION);
+}
+
 interface Deliberation {
   question: string;
   /** Asks for the choice, once the model has reasoned. */

@@ -76,6 +76,16 @@ export function isNamed({ record, others }: Listed, request: string): boolean {
   return wordsIn(record).some((word) => !common.has(word) && mentions(request, word));
 }
 
+/** The records beside it that the request may mean instead: those that share each value of its that the request gives in full. */
+export function rivalsOf({ record, others }: Listed, request: string): Item[] {
+  const named = record.fields.filter(({ value }) => isGivenIn(request, value));
+  return others.filter(({ text }) => named.every(({ value }) => mentions(text, value)));
+}
+
+function isGivenIn(request: string, value: unknown): value is string {
+  return typeof value === "string" && value.length >= SHORTEST_VALUE && mentions(request, value);
+}
+
 /**
  * Whether the record has words that tell what it is, and the request uses none of them. It has no need to if it calls the
  * only record by its `noun`, as in "cancel her visit".
@@ -96,16 +106,16 @@ export function contradiction(
   args: JsonObject,
   tools: readonly ToolSpec[],
 ): string | undefined {
-  const isMentioned = (value: unknown): value is string =>
-    typeof value === "string" && value.length >= SHORTEST_VALUE && mentions(request, value);
   for (const { key, value } of record.fields) {
-    if (isMentioned(value)) continue;
+    if (isGivenIn(request, value)) continue;
     const choices = tools.flatMap(({ parameters: { properties } }) => {
       const field = isObject(properties) && properties[key];
       return isObject(field) ? listOf(field.enum) : [];
     });
     const beside = others.flatMap(({ fields }) => fields.flatMap((field) => (field.key === key ? field.value : [])));
-    const named = [...choices, ...beside].find((other) => isMentioned(other) && !mentions(JSON.stringify(args), other));
+    const named = [...choices, ...beside].find(
+      (other) => isGivenIn(request, other) && !mentions(JSON.stringify(args), other),
+    );
     if (named) return `has the ${key} ${JSON.stringify(value)}, and the request speaks of ${JSON.stringify(named)}`;
   }
   return undefined;
