@@ -10,6 +10,7 @@ const loans = [
   { loan_id: "L-22", shelf: "north", reader: "ravi.rao@example.org", due: "2031-03-20" },
   { loan_id: "L-33", shelf: "south", reader: "a77@example.org", due: "2031-03-02" },
   { loan_id: "L-44", shelf: "east", reader: "pnair@example.org", due: "2031-03-20" },
+  ...["Ola Berg", "Lena Voss", "Ida Holm"].map((reader, nth) => ({ loan_id: `L-5${nth}`, shelf: "west", reader })),
 ];
 const readers = { Kim: "kim.ito@example.org", Ada: "a77@example.org" };
 const search = (args: object) => step("find_loans", args);
@@ -60,6 +61,8 @@ test("a request may name two people, or one by the surname in her address", asyn
     "L-11",
     "L-22",
   ]);
+  const named = [search({ shelf: "west" }), close("L-50", "L-51", "L-52")];
+  expect(await closed("Close Ola's and Lena's loans.", named, ["name:Ola"])).toEqual(["L-50", "L-51"]);
   const one = [search({ shelf: "east" }), close("L-44")];
   expect(await closed("Close Priya Nair's loan on the east shelf.", one, ["name:Priya"])).toEqual(["L-44"]);
 });

@@ -41,7 +41,7 @@ export async function changeWithoutWrites(
   );
   const [task, reply] = [clip(taskOf(session), TEXT_LENGTH), clip(sentences.join("\n"), TEXT_LENGTH)];
   const named = writes.filter(({ name }) => mentions(task, wordsOf(name)[0] ?? name));
-  const skipped = named.some(hasWorked) ? undefined : named[0]?.name;
+  const skipped = named.some(hasWorked) ? undefined : (named.find((tool) => wasNeeded(state, tool)) ?? named[0])?.name;
   if (reply === "" || (!skipped && mayWrite.some(hasWorked))) return undefined;
   // A typed answer's text may be a title or a name, after a write that the request had no need of.
   const isDoubted =

@@ -51,10 +51,15 @@ export async function hasRightOwner(session: ReactSession, checked: CheckedCall,
   return failure("other_owner", `Not run: nothing shows that ${record.id} belongs to ${name}. ${advice}`);
 }
 
-/** Whether the task names the record's owner in another way: as a second person, or by the surname in `pnair@`. Whom the call names is the new owner. */
+/**
+ * Whether the task names the record's owner in another way: as a second person, or by the surname in `pnair@`.
+ * A person who is in the call's `args` does not count, since that is the new owner.
+ */
 function hasNamedOwner({ record, others }: Listed, name: string, task: string, args: string): boolean {
   const ownerKeys = others.flatMap(({ fields }) => fields.filter(({ value }) => mentions(String(value), name)));
   const words = (task.match(WORD) ?? []).filter((word) => !mentions(args, word));
+  // The field may be a title, which shares common words with any task.
+  const names = words.filter((word) => /^\p{Lu}/u.test(word));
   const isIn = (address: string): boolean =>
     words.some(
       (word) =>
@@ -64,7 +69,7 @@ function hasNamedOwner({ record, others }: Listed, name: string, task: string, a
   return record.fields.some(({ key, value }) => {
     const addresses = addressesIn(String(value));
     if (addresses.length > 0) return addresses.some(isIn);
-    return ownerKeys.some((field) => field.key === key) && mentions(task, value) && !mentions(args, value);
+    return ownerKeys.some((field) => field.key === key) && names.some((word) => mentions(String(value), word));
   });
 }
 
