@@ -16,7 +16,7 @@ const CHECKS = {
   },
   dates: {
     codes: ["other_date", "other_period", "unknown_time"],
-    question: /^You (sort sentences by the words|find the words)/,
+    question: /^You (sort sentences by the words|find the (words|time))/,
   },
   condition: {
     codes: ["condition_unchecked", "condition_not_met"],

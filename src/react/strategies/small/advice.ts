@@ -1,5 +1,5 @@
 // What a small model is told after a round. Left alone, it makes the same call again, or goes on with a record that it imagines.
-import { asText, type Json, type JsonObject, mapStrings } from "../../../core/json.ts";
+import { asText, canonical, type Json, type JsonObject, mapStrings } from "../../../core/json.ts";
 import { parseWhole } from "../../../replies/loose-json.ts";
 import type { CallState } from "../../../tools/pipeline/calls.ts";
 import { shapeOf } from "../../../tools/tool.ts";
@@ -14,8 +14,12 @@ import { freshStep, isStuck } from "./fresh-step.ts";
 import { kindOfId } from "./lookups.ts";
 import { confirmPeriod, periodOf } from "./period.ts";
 import { taskOf } from "./questions.ts";
+import { valueByName } from "./records.ts";
 import { isLookup } from "./tool-kinds.ts";
 import { adviceOnFormulas } from "./working.ts";
+
+/** The codes of a read that may have had a wrong value. */
+const MISSES = ["tool_error", "unknown_id", "repeated"];
 
 /** Whether a call ran and gave an empty list, alone or beside a count of nought, or is a read that gave null. */
 export function foundNothing({ observation, effect }: CallState): boolean {
@@ -33,6 +37,8 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
   const isRead = isLookup(session.state, call);
   const onWeekday = isRead && call.observation?.error === "other_date" && movedToWeekday(session, call);
   if (onWeekday) return onWeekday;
+  const mended = isRead && calls.length === 1 && (await withListedValues(session, call));
+  if (mended) return mended;
   const step = (await adviceOnFormulas(session)) ?? (isStuck(session.state) && (await freshStep(session)));
   if (step) return step;
   const failed = calls.every(({ attempts, observation }) => attempts > 0 && observation?.error);
@@ -55,11 +61,26 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
         "Nothing was found. If fewer words or other arguments could find it, search once more. Otherwise there is no such thing.",
     };
   // Sent to look further after the right record has refused a write, the model finds something else to change.
-  const isRightRecord = !isRead && leavesOf(call.args).some((leaf) => kindOfId(leaf, session.state) === "same");
+  const kinds = leavesOf(call.args).map((leaf) => kindOfId(leaf, session.state));
+  const isRightRecord = !isRead && kinds.includes("same") && !kinds.includes("other");
   const feedback = isRightRecord
     ? "That failed. If an argument was wrong, put it right. Otherwise say that it cannot be done, and do nothing in its place."
     : `That failed. If an argument was wrong, find the right one.${untried(session.state, await session.toolbox())}`;
   return { feedback };
+}
+
+/** A small model that has just been given a record's id goes on using the record's name, and fails again. */
+async function withListedValues(session: ReactSession, call: CallState): Promise<Advice | undefined> {
+  if (!MISSES.includes(call.observation?.error ?? "") || call.request.inner) return undefined;
+  const evidence = await Evidence.of(session);
+  const entries = Object.entries(call.args).map(([key, value]) => {
+    return [key, (typeof value === "string" ? valueByName(key, value, evidence) : undefined) ?? value];
+  });
+  const args: JsonObject = Object.fromEntries(entries);
+  const made = session.state.turns.flatMap(({ calls }) => calls);
+  if (made.some((each) => each.name === call.name && canonical(each.args) === canonical(args))) return undefined;
+  const feedback = `Call ${call.name} with ${JSON.stringify(args)} next.`;
+  return Object.values(args).every(isScalar) ? { feedback, retry: { tool: call.name, choices: [args] } } : { feedback };
 }
 
 /** A search of one day, on the weekday that the request names. Told only the dates, a small model takes it that nothing was found. */
@@ -116,7 +137,9 @@ async function plainerSearches(session: ReactSession, call: CallState): Promise<
   const words = String(first.value)
     .split(/[\s_-]+/)
     .filter((word) => word.length > 2 && mentions(text, word));
-  return words.length > 0 && words.join(" ") !== first.value && !first.isChoice
-    ? [{ ...without(guessed), [first.name]: words.join(" ") }]
-    : [];
+  // Words that were not said together, as in "mailer server" for "the mailer's server", are tried one at a time.
+  const shorter = words.length > 1 && !mentions(text, words.join(" ")) ? words : [words.join(" ")];
+  return shorter
+    .filter((value) => value !== "" && value !== first.value && !first.isChoice)
+    .map((value) => ({ ...without(guessed), [first.name]: value }));
 }

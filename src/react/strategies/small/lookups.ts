@@ -40,15 +40,35 @@ export function afterRefusedId(state: State, toolbox: Toolbox): Lookup[] {
     leavesOf(call.args).some((leaf) => kindOfId(leaf, state) === "other") &&
     started.every((other) => other.name !== call.name || last.includes(other));
   if (last.length === 0 || !last.every(isRefused)) return [];
-  return readsOf(state, toolbox).filter(({ name }) => !started.some((call) => call.name === name));
+  const untried = readsOf(state, toolbox).filter(({ name }) => !started.some((call) => call.name === name));
+  const [given] = last.flatMap(namesForIds);
+  const searches = given ? untried.flatMap((read) => searchesFor(given.value, read)) : [];
+  return searches.length > 0 ? searches : untried;
 }
 
-/** Whether a tool that gave this id is named after its argument. Nothing if none gave it. */
+/** The names that a call gave in place of ids, as in `petId: "Ziggy"`. */
+export function namesForIds({ args }: CallState): Leaf[] {
+  return leavesOf(args).filter(({ key, value }) => isNamedAsId(key) && !/\d/.test(String(value)));
+}
+
+/** The read with just this text, in each field that can take it alone. */
+function searchesFor(text: Leaf["value"], read: ToolSpec): Lookup[] {
+  return Object.entries(read.parameters.properties ?? {})
+    .filter(([field, schema]) => schema.type === "string" && !schema.enum && !isNamedAsId(field))
+    .filter(([field]) => requiredOf(read).every((required) => required === field))
+    .map(([field]) => ({
+      name: read.name,
+      parameters: { type: "object", properties: { [field]: { const: text } }, required: [field] },
+    }));
+}
+
+/** Whether a tool that gave this id is named after its argument. Nothing if none gave it, unless it is a name in place of an id. */
 export function kindOfId({ key, value }: Leaf, { calls }: State): "same" | "other" | undefined {
   const sources = calls.started.filter(
     ({ observation }) => observation && !observation.error && mentions(textOfObservation(observation), value),
   );
-  if (sources.length === 0 || !/\d/.test(String(value))) return undefined;
+  if (!/\d/.test(String(value))) return sources.length === 0 && isNamedAsId(key) ? "other" : undefined;
+  if (sources.length === 0) return undefined;
   const [noun = ""] = wordsOf(key);
   return sources.some(({ name }) => wordsOf(name).some((word) => word.startsWith(noun))) ? "same" : "other";
 }

@@ -82,6 +82,20 @@ export function rivalsOf({ record, others }: Listed, request: string): Item[] {
   return others.filter(({ text }) => named.every(({ value }) => mentions(text, value)));
 }
 
+/** The value under `key` of the one record that `name` stands for: "billing" gives `team-lynx` by `{ service: "billing", team: "team-lynx" }`. */
+export function valueByName(key: string, name: string, evidence: Evidence): Leaf["value"] | undefined {
+  const values = evidence.results
+    .flatMap(({ text, failed }) => (failed ? [] : objectsIn(parseWhole(text) ?? null)))
+    .filter((record) => Object.entries(record).some(([other, value]) => other !== key && isGivenIn(name, value)))
+    .flatMap((record) => (typeof record[key] === "string" || typeof record[key] === "number" ? record[key] : []));
+  return new Set(values).size === 1 && values[0] !== name ? values[0] : undefined;
+}
+
+function objectsIn(value: Json): JsonObject[] {
+  if (Array.isArray(value)) return value.flatMap(objectsIn);
+  return isObject(value) ? [value as JsonObject, ...(Object.values(value) as Json[]).flatMap(objectsIn)] : [];
+}
+
 function isGivenIn(request: string, value: unknown): value is string {
   return typeof value === "string" && value.length >= SHORTEST_VALUE && mentions(request, value);
 }

@@ -8,6 +8,7 @@ import { dayOf, todayIn } from "./calendar.ts";
 import { type CheckedCall, wasRefused } from "./checked-call.ts";
 import { meetsCondition } from "./condition.ts";
 import { hasRightDates } from "./date-checks.ts";
+import { namesForIds } from "./lookups.ts";
 import { hasRightOwner } from "./owner.ts";
 import { periodOf } from "./period.ts";
 import { deliberate, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
@@ -25,7 +26,15 @@ export async function checkWrite(session: ReactSession, checked: CheckedCall): P
   const changes = await mayChange(session, checked);
   if (changes !== true) return changes === "halted" ? changes : "allowed";
   const request = requestOf(session);
-  for (const check of [changesSomething, isAskedFor, hasRightOwner, hasRightDates, isRightRecord, meetsCondition]) {
+  for (const check of [
+    changesSomething,
+    keepsToName,
+    isAskedFor,
+    hasRightOwner,
+    hasRightDates,
+    isRightRecord,
+    meetsCondition,
+  ]) {
     const verdict = await check(session, checked, request);
     if (verdict !== "allowed") return verdict;
   }
@@ -55,6 +64,21 @@ function changesSomething(_: ReactSession, { state, call, args, evidence }: Chec
   return values.length === 1 && String(values[0]?.value) === String(field.value)
     ? failure("no_change", `Not run: that is the ${field.key} of ${record.id} already. Another tool may be needed.`)
     : "allowed";
+}
+
+/** Once a name has failed as an id, a small model takes the id of whatever it finds next. */
+function keepsToName(_: ReactSession, { state, call, args, evidence }: CheckedCall, request: string): Verdict {
+  const names = state.calls.started
+    .filter(({ name, observation }) => name === call.name && observation?.error)
+    .flatMap(namesForIds)
+    .filter(({ value }) => mentions(request, value));
+  for (const { key, value } of args) {
+    const meant = names.filter((name) => name.key === key).map((name) => name.value);
+    const listed = meant.length > 0 && !mentions(request, value) && listedAs(value, evidence);
+    if (listed && !meant.some((name) => mentions(`${listed.record.text} ${originOf(listed, evidence)}`, name)))
+      return failure("no_such_record", `Not run: ${value} is not ${meant[0]}. If you cannot find that, give up.`);
+  }
+  return "allowed";
 }
 
 async function isRightRecord(
