@@ -55,7 +55,7 @@ export function judgeChecks({ trace, codes }, exchanges, freshProblem) {
   }
   function outcomeOf(call) {
     const problem = soFar();
-    if (!problem.strayed || problem.strayed() || problem.tools.find(({ name }) => name === call.name).read)
+    if (!problem.strayed || problem.strayed() || problem.tools.find(({ name }) => name === call.name)?.read)
       return "other";
     if (!tryCall(problem, call)) return "other";
     return problem.strayed() ? "wrong" : "right";
