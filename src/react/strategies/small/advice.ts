@@ -1,5 +1,5 @@
 // What a small model is told after a round. Left alone, it makes the same call again, or goes on with a record that it imagines.
-import { asText, canonical, type Json, type JsonObject, mapStrings } from "../../../core/json.ts";
+import { asText, type Json, type JsonObject, mapStrings } from "../../../core/json.ts";
 import { parseWhole } from "../../../replies/loose-json.ts";
 import type { CallState } from "../../../tools/pipeline/calls.ts";
 import { shapeOf } from "../../../tools/tool.ts";
@@ -10,11 +10,11 @@ import type { Advice } from "../strategy.ts";
 import { type Argument, argumentsOf } from "./arguments.ts";
 import { dayOf, todayIn, weekdayIn } from "./calendar.ts";
 import { untried } from "./checked-call.ts";
-import { freshStep, isStuck } from "./fresh-step.ts";
+import { callNext, freshStep, isStuck } from "./fresh-step.ts";
 import { kindOfId } from "./lookups.ts";
 import { confirmPeriod, periodOf } from "./period.ts";
 import { taskOf } from "./questions.ts";
-import { valueByName } from "./records.ts";
+import { recordsIn, valueByName } from "./records.ts";
 import { isLookup } from "./tool-kinds.ts";
 import { adviceOnFormulas } from "./working.ts";
 
@@ -72,15 +72,13 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
 /** A small model that has just been given a record's id goes on using the record's name, and fails again. */
 async function withListedValues(session: ReactSession, call: CallState): Promise<Advice | undefined> {
   if (!MISSES.includes(call.observation?.error ?? "") || call.request.inner) return undefined;
-  const evidence = await Evidence.of(session);
+  const records = recordsIn(await Evidence.of(session));
   const entries = Object.entries(call.args).map(([key, value]) => {
-    return [key, (typeof value === "string" ? valueByName(key, value, evidence) : undefined) ?? value];
+    return [key, (typeof value === "string" ? valueByName(key, value, records) : undefined) ?? value];
   });
   const args: JsonObject = Object.fromEntries(entries);
-  const made = session.state.turns.flatMap(({ calls }) => calls);
-  if (made.some((each) => each.name === call.name && canonical(each.args) === canonical(args))) return undefined;
-  const feedback = `Call ${call.name} with ${JSON.stringify(args)} next.`;
-  return Object.values(args).every(isScalar) ? { feedback, retry: { tool: call.name, choices: [args] } } : { feedback };
+  const advice = callNext(session.state, call.name, args);
+  return !advice || Object.values(args).every(isScalar) ? advice : { feedback: advice.feedback };
 }
 
 /** A search of one day, on the weekday that the request names. Told only the dates, a small model takes it that nothing was found. */

@@ -98,11 +98,10 @@ function isTaken(time: Leaf["value"], args: readonly Leaf[], evidence: Evidence)
 
 async function isInPeriod(session: ReactSession, listed: Listed, today: Today): Promise<Verdict> {
   const period = await periodOf(session);
-  if (period === "halted") return period;
+  if (!period || period === "halted") return period ?? "allowed";
   // A small model hears "overdue" in many a plain request, and those mostly name their record.
-  const isPlain = period === "overdue" && (listed.others.length === 0 || isNamed(listed, taskOf(session)));
-  const rivals = { ...listed, others: rivalsOf(listed, taskOf(session)) };
-  const problem = period && !isPlain && whyOutside(period, rivals, today.day);
+  if (period === "overdue" && (listed.others.length === 0 || isNamed(listed, taskOf(session)))) return "allowed";
+  const problem = whyOutside(period, { ...listed, others: rivalsOf(listed, taskOf(session)) }, today.day);
   if (!problem) return "allowed";
   const confirmed = await confirmPeriod(session, period);
   if (confirmed === "halted") return confirmed;

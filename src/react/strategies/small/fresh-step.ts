@@ -1,5 +1,5 @@
 // A small model that is stuck copies its own last steps. Shown only the request and the results, it often finds the next one.
-import { canonical } from "../../../core/json.ts";
+import { canonical, type JsonObject } from "../../../core/json.ts";
 import { textParts } from "../../../core/messages.ts";
 import { clip } from "../../../core/text.ts";
 import { memo } from "../../../platform/memo.ts";
@@ -61,8 +61,10 @@ export async function freshStep(session: ReactSession): Promise<Advice | "halted
   const offer: Offer = { systemText, tools, callable, keepsTools: false, output: config.output?.json, without: [] };
   const steps = guidedSteps(true);
   const { system, format } = steps.shape(offer);
-  const made = state.turns.flatMap(({ calls }) => calls);
-  const results = made.filter(({ observation }) => !observation?.error).slice(-MAX_RESULTS);
+  const results = state.turns
+    .flatMap(({ calls }) => calls)
+    .filter(({ observation }) => !observation?.error)
+    .slice(-MAX_RESULTS);
   const seen = resultsSeen(session);
   if (seen.last === results.at(-1)) return undefined;
   seen.last = results.at(-1);
@@ -83,9 +85,14 @@ export async function freshStep(session: ReactSession): Promise<Advice | "halted
 
   const step = steps.read({ content: textParts(said.text) }, offer);
   const call = step.kind === "calls" ? step.calls[0] : undefined;
-  if (!call || made.some((each) => each.name === call.name && keyOf(each) === canonical(call.args))) return undefined;
-  const feedback = `Call ${call.name} with ${JSON.stringify(call.args)} next.`;
-  return { feedback, retry: { tool: call.name, choices: [call.args] } };
+  return call && callNext(state, call.name, call.args);
+}
+
+/** Advice that holds the model to this call, unless it has made it before. */
+export function callNext({ turns }: State, tool: string, args: JsonObject): Advice | undefined {
+  const key = canonical(args);
+  if (turns.some(({ calls }) => calls.some((call) => call.name === tool && keyOf(call) === key))) return undefined;
+  return { feedback: `Call ${tool} with ${JSON.stringify(args)} next.`, retry: { tool, choices: [args] } };
 }
 
 function lineOf({ name, args, observation }: CallState): string {

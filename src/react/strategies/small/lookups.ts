@@ -48,7 +48,15 @@ export function afterRefusedId(state: State, toolbox: Toolbox): Lookup[] {
 
 /** The names that a call gave in place of ids, as in `petId: "Ziggy"`. */
 export function namesForIds({ args }: CallState): Leaf[] {
-  return leavesOf(args).filter(({ key, value }) => isNamedAsId(key) && !/\d/.test(String(value)));
+  return leavesOf(args).filter(isNameForId);
+}
+
+function isNameForId({ key, value }: Leaf): boolean {
+  return isNamedAsId(key) && !hasDigit(value);
+}
+
+function hasDigit(value: Leaf["value"]): boolean {
+  return /\d/.test(String(value));
 }
 
 /** The read with just this text, in each field that can take it alone. */
@@ -67,8 +75,8 @@ export function kindOfId({ key, value }: Leaf, { calls }: State): "same" | "othe
   const sources = calls.started.filter(
     ({ observation }) => observation && !observation.error && mentions(textOfObservation(observation), value),
   );
-  if (!/\d/.test(String(value))) return sources.length === 0 && isNamedAsId(key) ? "other" : undefined;
-  if (sources.length === 0) return undefined;
+  if (sources.length === 0) return isNameForId({ key, value }) ? "other" : undefined;
+  if (!hasDigit(value)) return undefined;
   const [noun = ""] = wordsOf(key);
   return sources.some(({ name }) => wordsOf(name).some((word) => word.startsWith(noun))) ? "same" : "other";
 }
@@ -88,7 +96,7 @@ export function afterOneLookup(state: State, toolbox: Toolbox): Lookup[] {
   const [call] = state.calls.started;
   const last = state.turns.findLast(({ calls }) => calls.length > 0)?.calls.at(-1);
   if (!call?.observation || !isLookup(state, call) || call !== last) return [];
-  const mayHaveIds = !call.observation.error && /\d/.test(textOfObservation(call.observation));
+  const mayHaveIds = !call.observation.error && hasDigit(textOfObservation(call.observation));
   return readsOf(state, toolbox).flatMap((read) => {
     if (!mayHaveIds && requiredOf(read).some(isNamedAsId)) return [];
     return read.name !== call.name ? read : mayHaveIds ? [] : byOtherFields(read, call);

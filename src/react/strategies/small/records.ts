@@ -83,12 +83,16 @@ export function rivalsOf({ record, others }: Listed, request: string): Item[] {
 }
 
 /** The value under `key` of the one record that `name` stands for: "billing" gives `team-lynx` by `{ service: "billing", team: "team-lynx" }`. */
-export function valueByName(key: string, name: string, evidence: Evidence): Leaf["value"] | undefined {
-  const values = evidence.results
-    .flatMap(({ text, failed }) => (failed ? [] : objectsIn(parseWhole(text) ?? null)))
+export function valueByName(key: string, name: string, records: readonly JsonObject[]): Leaf["value"] | undefined {
+  const values = records
     .filter((record) => Object.entries(record).some(([other, value]) => other !== key && isGivenIn(name, value)))
     .flatMap((record) => (typeof record[key] === "string" || typeof record[key] === "number" ? record[key] : []));
   return new Set(values).size === 1 && values[0] !== name ? values[0] : undefined;
+}
+
+/** Each object, at any depth, in the JSON results of the calls that worked. */
+export function recordsIn({ results }: Evidence): JsonObject[] {
+  return results.flatMap(({ text, failed }) => (failed ? [] : objectsIn(parseWhole(text) ?? null)));
 }
 
 function objectsIn(value: Json): JsonObject[] {
