@@ -53,6 +53,7 @@ export function judgeChecks({ trace, codes }, exchanges, freshProblem) {
     for (const call of ran) tryCall(problem, call);
     return problem;
   }
+  /** A call may be to one of Treadle's own tools, such as `read_trace`, which the problem does not have. */
   function outcomeOf(call) {
     const problem = soFar();
     if (!problem.strayed || problem.strayed() || problem.tools.find(({ name }) => name === call.name)?.read)

@@ -105,6 +105,45 @@ describe("a small model's answer", () => {
     expect([await endingAs("count"), await endingAs("detail")]).toEqual(["completed", "failed"]);
   });
 
+  describe("before any call", () => {
+    const AS_ID = ["id", "identifier", "missing", "blank"];
+    const openCase = spy("open_case", { run: () => "Opened case 4471." });
+    async function triaged(steps, picks = AS_ID, instructions = "Triage it.") {
+      const model = guidedModel(steps, picks);
+      const output = z.object({
+        topic: z.enum(["card", "loan"]),
+        caseNumber: z.union([z.number(), z.string()]).nullable(),
+        opened: z.boolean().optional(),
+      });
+      return {
+        ...(await reactAgent({ model, instructions, tools: [openCase], output }).run("My card is lost.")),
+        model,
+      };
+    }
+    const withNumber = (caseNumber, more = {}) => finish({ topic: "card", caseNumber, ...more });
+
+    test.each([0, 1, -1, "N/A", ""])("never stands on %j for a reference that a tool would give", async (filler) => {
+      expect((await triaged([withNumber(filler)])).reason).toMatchObject({
+        code: "no_answer",
+        message: expect.stringContaining("No tool has given you the caseNumber"),
+      });
+      const { output } = await triaged([withNumber(filler), step("open_case", { text: "card" }), withNumber(4471)]);
+      expect(output).toEqual({ topic: "card", caseNumber: 4471 });
+    });
+
+    test.each([
+      ["is a count", withNumber(0), [], undefined],
+      ["is a reference under only one wording", withNumber(0), ["id"], undefined],
+      ["the instructions give", withNumber(0), AS_ID, "Give 0 if no case is needed."],
+      ["is null", withNumber(null), AS_ID, undefined],
+      ["a flag explains", withNumber(0, { opened: false }), AS_ID, undefined],
+      ["is inferred", withNumber("twelve"), ["id", "identifier"], undefined],
+    ])("stands at once on a value that %s", async (_, answer, picks, instructions) => {
+      const { status, model } = await triaged([answer], picks, instructions);
+      expect([status, model.turns.length]).toEqual(["completed", 1]);
+    });
+  });
+
   test.each(["RF-12", "unknown", "", "O-5"])("never stands on the id %j", async (refundId) => {
     const { reason } = await answered(z.object({ refundId: z.string() }), [finish({ refundId })]);
     expect(reason?.code).toBe("no_answer");

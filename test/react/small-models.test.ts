@@ -79,7 +79,7 @@ test("a small model behind Ollama's OpenAI route is found out once, and its firs
     const card = { details: { parameter_size: "1.7B" }, capabilities: ["tools"], template: "<tool_call>[{{ . }}]" };
     const completion = messages && {
       system_fingerprint: "fp_ollama",
-      choices: [{ message: { content: replies.shift() ?? '{"answer": 0}' } }],
+      choices: [{ message: { content: replies.shift() ?? '{"answer": 2}' } }],
     };
     response.end(JSON.stringify(completion ?? card));
   });

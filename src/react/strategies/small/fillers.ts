@@ -18,6 +18,7 @@ import { hasFormula } from "./working.ts";
 type Outcome = Objection | "halted" | undefined;
 
 const ADMITTED = "a failure";
+const FILLER_NUMBERS = [-1, 0, 1];
 /** A longer text may be a message, in which it is right to say that there is no answer. */
 const MAX_WORDS_OF_FACT = 3;
 
@@ -40,6 +41,19 @@ const IS_FACT_FIELD: Sorting[] = [
   },
 ];
 
+const IS_ID_FIELD: Sorting[] = [
+  {
+    of: "the fields of a form by their names",
+    no: ["value", 'It says how many, how much or how good, like "errors", "total", "rating" or "result".'],
+    yes: ["id", 'It is an identifier, like "serialNumber", "bookingRef" or "receipt".'],
+  },
+  {
+    of: "the fields of a form by their names",
+    no: ["other", "Anything else, such as a count, an amount, a score or a result."],
+    yes: ["identifier", "An ID, a reference or a serial number that a system issues."],
+  },
+];
+
 const IS_MISSING: Sorting[] = [
   {
     of: "what was filled into a form",
@@ -58,13 +72,13 @@ Kinds:
 detail: It asks which, what, where or when, or for a price or another detail of one thing.
 count: It asks how many there are, or for a total.`;
 
-/** An answer with a flag, a choice or a message can say that there is none, and is left alone. */
+/** An answer with a flag can say that there is none, and is left alone. After a call, so is one with a choice or a message. */
 export async function fillerIn(session: ReactSession, leaves: readonly Leaf[], evidence: Evidence): Promise<Outcome> {
   const { state, config } = session;
   if (state.setup?.protocol !== "guided" || !config.output || leaves.length === 0) return undefined;
-  if (state.turns.every(({ calls }) => calls.length === 0)) return undefined;
-  if (leaves.some(({ key, value }) => typeof value === "boolean" || isRating(key, config.output?.json)))
-    return undefined;
+  if (leaves.some(({ value }) => typeof value === "boolean")) return undefined;
+  if (state.turns.every(({ calls }) => calls.length === 0)) return fillerForId(session, leaves, evidence);
+  if (leaves.some(({ key }) => isRating(key, config.output?.json))) return undefined;
   const [failed, write, task] = [endsInFailure(state), await failedWrite(session), taskOf(session)];
   const unfound = leaves.filter(({ value }) => typeof value === "string" && (value === "" || !evidence.holds(value)));
   const doubted = unfound.filter(({ key }) => failed || wordsOf(key).some((word) => mentions(task, word)));
@@ -81,6 +95,32 @@ export async function fillerIn(session: ReactSession, leaves: readonly Leaf[], e
     (failed && ((await admittedFailure(session)) ?? (await fillerNumber(session, leaves, evidence)))) ||
     (doubted[0] && fillerText(session, doubted[0], evidence))
   );
+}
+
+/**
+ * A model that skips the tool has 0 or "N/A" for the reference that it would have given. Other fields are left alone: asked
+ * about a right count of 0, a small model calls a tool for the sake of it.
+ */
+async function fillerForId(session: ReactSession, leaves: readonly Leaf[], evidence: Evidence): Promise<Outcome> {
+  const { specs } = await session.toolbox();
+  const described = specs.flatMap(({ name, description }) => wordsOf(`${name} ${description}`));
+  for (const { key, value } of leaves) {
+    if (key === "" || isRating(key, session.config.output?.json) || (value !== "" && evidence.holds(value))) continue;
+    const isText = typeof value === "string";
+    const mayBeFiller = isText
+      ? isShort(value) && wordsOf(key).some((word) => described.includes(word))
+      : FILLER_NUMBERS.includes(Number(value));
+    const isId = mayBeFiller && (await agrees(session, `Field: ${key}`, ...IS_ID_FIELD));
+    const isFiller = isId === true && isText ? await isStandIn(session, { key, value }) : isId;
+    if (isFiller === "halted") return isFiller;
+    if (isFiller) return { claims: [String(value)], reason: `No tool has given you the ${key}.` };
+  }
+  return undefined;
+}
+
+async function isStandIn(session: ReactSession, { key, value }: Leaf): Promise<boolean | "halted"> {
+  const text = clip(String(value), 200);
+  return text.trim() === "" || agrees(session, `${key}: ${text}`, ...IS_MISSING);
 }
 
 function isShort(text: string): boolean {
@@ -108,7 +148,7 @@ async function admittedFailure(session: ReactSession): Promise<Outcome> {
 async function fillerText(session: ReactSession, { key, value }: Leaf, evidence: Evidence): Promise<Outcome> {
   const { state } = session;
   const [text, claims] = [clip(String(value), 200), [String(value)]];
-  const isMissing = text.trim() === "" || (await agrees(session, `${key}: ${text}`, ...IS_MISSING));
+  const isMissing = await isStandIn(session, { key, value });
   if (isMissing === "halted") return isMissing;
   if (isMissing) return { claims, reason: `${JSON.stringify(text)} is no value for ${key}.` };
   const found = evidence.results.flatMap((result) => (result.failed ? [] : result.text.toLowerCase())).join("\n");
