@@ -10,7 +10,7 @@ export interface Cause {
   code: string;
   /** What its messages have in common. Absent for the failures that were counted together. */
   pattern?: string;
-  /** That of the first of them. */
+  /** That of one of them. */
   message: string;
   count: number;
 }
@@ -28,6 +28,12 @@ export function patternOf(message: string): string {
 
 export class Causes {
   readonly #causes = new Map<string, Cause>();
+  readonly #example: "first" | "latest";
+
+  /** `example` says whose message stands for a cause. */
+  constructor(example: "first" | "latest" = "first") {
+    this.#example = example;
+  }
 
   /** A count of -1 takes a failure back. */
   add({ code, message }: Reason, count = 1): void {
@@ -41,6 +47,7 @@ export class Causes {
     const known = this.#causes.get(key);
     if (known) known.count += cause.count;
     else this.#causes.set(key, fits ? { ...cause } : { ...cause, pattern: undefined });
+    if (known && this.#example === "latest" && cause.count > 0) known.message = cause.message;
   }
 
   /** The commonest first. */

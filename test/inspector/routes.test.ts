@@ -46,7 +46,7 @@ describe("a job's figures", () => {
       statuses: { completed: 1, failed: 3, waiting_for_review: 1 },
       usage: { totalTokens: 36 },
       failures: [
-        { code: "bad_request", count: 2, message: "bad 1" },
+        { code: "bad_request", count: 2, message: "bad 2" },
         { code: "refused", count: 1 },
       ],
     });

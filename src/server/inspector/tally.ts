@@ -64,7 +64,7 @@ function countStatus(tally: Tally, status: Status, count: number): void {
 }
 
 function causesOf({ failures }: Tally, status: Status): Causes {
-  const causes = failures.get(status) ?? new Causes();
+  const causes = failures.get(status) ?? new Causes("latest");
   failures.set(status, causes);
   return causes;
 }
