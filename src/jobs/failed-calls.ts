@@ -1,6 +1,6 @@
 // The tool calls of a run that went wrong. The model is told of those and goes on, so a run may complete all the same.
 
-import { clip, listed } from "../core/text.ts";
+import { clip } from "../core/text.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
 import { type CallState, keyOf, type Observation, textOfObservation } from "../tools/pipeline/calls.ts";
@@ -83,9 +83,4 @@ function completedInScript({ observation }: CallState): Call[] {
 /** The tools with a failure that nothing made up for. */
 export function failedTools(calls: readonly FailedCall[]): string[] {
   return [...new Set(calls.filter(({ recovered }) => !recovered).map(({ name }) => name))];
-}
-
-export function warningFor(calls: readonly FailedCall[]): string | undefined {
-  const tools = failedTools(calls);
-  return tools.length > 0 ? `The answer was given although ${listed(tools)} had failed.` : undefined;
 }

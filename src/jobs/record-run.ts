@@ -6,12 +6,13 @@ import type { RunRow } from "../core/store.ts";
 import type { AdvanceOptions, Binding } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
 import { openRun, refusal } from "../engine/open.ts";
-import { failedCallsOf, warningFor } from "./failed-calls.ts";
+import { failedCallsOf } from "./failed-calls.ts";
 import { type FoundRun, findRun, isWorthRetrying, type JobRecord, type RunFinder } from "./find-run.ts";
 import { idOfTry, type RunSet } from "./identity.ts";
 import type { RowOrigin } from "./options.ts";
 import type { OrphanedRuns } from "./orphaned-runs.ts";
 import type { RecordRun, Row } from "./schedule.ts";
+import { warningFor } from "./warnings.ts";
 
 /** What all the records of a job share. */
 export interface JobContext extends RunFinder, Pick<AdvanceOptions, "budget"> {
@@ -143,7 +144,7 @@ class StoredRecordRun implements RecordRun {
     const row: Row = { ...(await this.#job.resultOf(log)), input };
     const failedCalls = await failedCallsOf(this.#job.engine, log);
     if (failedCalls.length > 0) row.failedCalls = failedCalls;
-    const warning = row.output === undefined ? undefined : warningFor(failedCalls);
+    const warning = row.output === undefined ? undefined : warningFor(log, failedCalls);
     if (warning) row.warning = warning;
     return withEarlier(this.#job, row, this.#earlier);
   }

@@ -11,7 +11,7 @@ export type Row<Input = unknown, Output = unknown> = Result<Output> & {
   input: Input;
   /** The tool calls that failed, if any did, those of child runs included. */
   failedCalls?: FailedCall[];
-  /** Set on an answer that was given although a call had failed, and no later one made up for it. */
+  /** Why the answer may be wrong: a failed call that nothing made up for, or a small model's claim of a change that was not made. */
   warning?: string;
   /** The answer of the record's earlier run, for as long as the run that redoes it has not completed. */
   earlier?: { id: string; output: Output };

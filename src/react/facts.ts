@@ -153,6 +153,8 @@ export interface Rejected {
   reason: string;
   /** By evidence: what the answer claimed without support. */
   claims?: string[];
+  /** By evidence: it told in words of a change that was not made. */
+  tellsOfChange?: true;
   /** By evidence: how the model worked the answer out, when it was asked to outside the conversation. */
   working?: string;
   /** By format: a model with tools wrote words alone, and so may not have meant to answer. */

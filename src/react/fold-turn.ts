@@ -107,6 +107,7 @@ export function foldRejection(state: State, rejection: Rejected): void {
   state.working ??= rejection.working;
   state.answerTries = by === "format" ? (state.answerTries ?? 0) : undefined;
   for (const claim of claims) state.doubted.add(claim);
+  if (rejection.tellsOfChange) state.changeClaimedAt = state.calls.started.length;
   if (by === "todos") state.reminded = true;
   else if (by === "evidence") state.objections++;
   else if (by === "check" || by === "evaluation") state.sentBack++;

@@ -201,6 +201,7 @@ function foldEscalation(state: State, reason: Reason, position: number): void {
   update(state, {
     escalation: { reason, turn: state.turns.length + 1 },
     handedOverAt: position,
+    changeClaimedAt: undefined,
     phase: PLANNING,
     progress: { ...newProgress(), seen: state.progress.seen },
     advisedAt: state.iterations,

@@ -104,6 +104,8 @@ export interface State {
   objections: number;
   /** The claims for which an answer was sent back. */
   doubted: Set<string>;
+  /** How many calls had started when an answer last told of a change that was not made. */
+  changeClaimedAt?: number;
   rejection?: Rejected;
   working?: string;
   /** The tools with no `effect` that a small model takes for lookups, once it has been asked. */

@@ -34,6 +34,33 @@ test("show has each model, the handover between them, and steering", async () =>
   );
 });
 
+test("a call that never ran is shown with its tool and arguments, live and later", async () => {
+  const cwd = folderWith({
+    "agent.mjs": `
+      import { reactAgent, tool } from "treadle";
+      import { scriptedModel } from "treadle/testing";
+      const model = scriptedModel([{ calls: [{ name: "refund", args: { order_id: "O-1" } }] }, "Which?"], { small: true });
+      export default reactAgent({ name: "a", model, tools: [tool({ name: "refund", input: { order_id: "string" }, run: () => 1 })] });`,
+  });
+  const { stderr, rows } = await cli(["run", "agent.mjs", "--input", "Pay me."], { cwd });
+  expect(stderr).toContain('✗ refund {"order_id":"O-1"}: Not run');
+  expect((await cli(["show", rows[0].id], { cwd })).stdout).toMatch(/^Not run +refund \{"order_id":"O-1"\}\nFailed /m);
+});
+
+test("the summary counts the answers that may tell of a change that was not made", async () => {
+  const cwd = folderWith({
+    "in.csv": "text\nPay me.\n",
+    "agent.mjs": `
+      import { reactAgent, tool } from "treadle";
+      import { scriptedModel } from "treadle/testing";
+      const model = scriptedModel(() => "It is refunded.", { small: true });
+      export default reactAgent({ name: "a", model, tools: [tool({ name: "refund", run: () => 1 })] });`,
+  });
+  const { stderr } = await cli(["run", "agent.mjs", "in.csv"], { cwd });
+  expect(stderr).toContain("Warning: 1 answer may tell of a change that was not made.");
+  expect(stderr).not.toContain("failed call");
+});
+
 test("show says why a call that a crash interrupted is there twice", async () => {
   const agent = `
     import { reactAgent, tool } from "treadle";

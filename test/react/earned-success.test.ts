@@ -3,7 +3,7 @@ import { reactAgent } from "treadle";
 import { scriptedModel } from "treadle/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { call, lastText, spy } from "../support/agents.ts";
+import { call, collect, lastText, spy, testRuntime } from "../support/agents.ts";
 import { finish, giveUp, guidedModel, shop, step } from "../support/steps.ts";
 
 const price = z.object({ price: z.number() });
@@ -315,6 +315,21 @@ describe("a small model's word that the work is done, when no write has worked",
 
   test("is sent back though the request names no tool", async () => {
     expect(await run([claim, giveUp("I have not paid.")], [])).toBe("I have not paid.");
+  });
+
+  test.each([
+    ["in other words", [claim, finish("The money is on its way.")], true],
+    ["by the tool's name", [finish("It is refunded."), finish("It is refunded.")], true],
+    ["before a write that works", [claim, step("refund_order", { order_id: "O-52" }), claim], false],
+    ["after one", [step("refund_order", { order_id: "O-52" }), claim], false],
+  ])("%s: its row has a warning only if the claim may still be false", async (_, steps, isWarned) => {
+    const { tools, lookups } = shop();
+    const agent = reactAgent({ model: guidedModel([...lookups, ...steps]), tools });
+    const [row] = await collect(testRuntime().runAll(agent, ["Pay Mara her money for the kettle."]));
+    expect([row!.status, row!.warning]).toEqual([
+      "completed",
+      isWarned ? expect.stringContaining("a change that was not made") : undefined,
+    ]);
   });
 
   test("never stands after a write that was held back, while a reply that owns up to that does", async () => {

@@ -280,6 +280,15 @@ test("an id with its argument's name before it is questioned once, unless a resu
   expect(await runsAfter(step("rooms", {}), labelled)).toEqual(["open done", [{ room_id: "Room 4" }]]);
 });
 
+test("a read that was questioned for such an id comes next, so that no write goes ahead without it", async () => {
+  const find = spy("find_order", { effect: "read", input: { order: "string" } });
+  const refund = spy("refund", { input: { order: "string" }, requiresReview: true });
+  const model = guidedModel([step("find_order", { order: "Order 9" }), giveUp("Stopped.")]);
+  await reactAgent({ model, tools: [find, refund] }).run("Order 9 never came.");
+  expect(actionsOf(model.turns[1])).toEqual(["find_order"]);
+  expect(JSON.stringify(model.turns[1]!.format).match(/(?<="order":\{"const":")[^"]+/g)).toEqual(["9", "Order 9"]);
+});
+
 test("a search for words that the model added is made again without them, though the argument is required", async () => {
   const { tools } = shop();
   const model = guidedModel([step("find_customer", { name: "Mara Smith" }), giveUp("There is none.")]);

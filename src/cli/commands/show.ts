@@ -53,6 +53,8 @@ async function show(app: Runtime, id: string, { scope, json, full }: Flags): Pro
       if (started.has(call)) lines.unshift(["Note", "That try gave no result, so the call is made again."]);
       started.add(call);
     }
+    if (event.type === "TOOL_EXECUTION_FAILED" && !started.has(`${event.runId} ${event.callId}`))
+      lines.unshift(["Not run", `${event.tool} ${JSON.stringify(event.args)}`]);
     if (event.type === "AGENT_TURN_STARTED" && event.model !== models.get(event.runId)) {
       models.set(event.runId, event.model);
       lines.push(["Model", event.model]);

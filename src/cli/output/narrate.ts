@@ -12,6 +12,7 @@ export async function narrate(events: AsyncIterable<RunEvent>): Promise<{ result
   /** The type of this turn's last delta, if it has had any. */
   let flowing: string | undefined;
   let lastStarted: string | undefined;
+  const started = new Set<string>();
   const said = new Map<string, string>();
   for await (const event of events) {
     seq = event.seq ?? seq;
@@ -40,12 +41,17 @@ export async function narrate(events: AsyncIterable<RunEvent>): Promise<{ result
         break;
       case "TOOL_EXECUTION_STARTED":
         lastStarted = event.callId;
+        started.add(`${event.runId} ${event.callId}`);
         say(`→ ${event.tool} ${JSON.stringify(event.args)}`, "cyan");
         break;
       case "TOOL_EXECUTION_COMPLETED":
         say(`← ${event.callId === lastStarted ? "" : `${event.tool}: `}${event.text}`, "dim");
         break;
-      case "TOOL_EXECUTION_FAILED":
+      case "TOOL_EXECUTION_FAILED": {
+        const isShown = started.has(`${event.runId} ${event.callId}`);
+        say(`✗ ${isShown ? "" : `${event.tool} ${JSON.stringify(event.args)}: `}${event.text}`, "red");
+        break;
+      }
       case "ACTION_FAILED":
         say(`✗ ${event.text}`, "red");
         break;

@@ -3,7 +3,7 @@ import type { Reason } from "../../core/reason.ts";
 import type { Status } from "../../core/result.ts";
 import { clip, counted } from "../../core/text.ts";
 import { addUsage, noUsage, type Usage } from "../../core/usage.ts";
-import { type CallCounts, countFailedCalls } from "../../jobs/failed-calls.ts";
+import { type CallCounts, countFailedCalls, failedTools } from "../../jobs/failed-calls.ts";
 import type { RowOrigin } from "../../jobs/options.ts";
 import type { Row } from "../../jobs/schedule.ts";
 import { oneLine } from "../../platform/terminal.ts";
@@ -25,7 +25,8 @@ export class Tally {
   readonly #usage = noUsage();
   readonly #failures = new Causes();
   readonly #failedCalls: CallCounts = new Map();
-  #warned = 0;
+  #overFailedCalls = 0;
+  #doubted = 0;
   #withEarlier = 0;
   #edited = 0;
   #done = 0;
@@ -49,7 +50,10 @@ export class Tally {
     if (edited) this.#edited++;
     if (row.earlier) this.#withEarlier++;
     countFailedCalls(this.#failedCalls, row.failedCalls);
-    if (row.warning && this.#warned++ === 0) screen.line(`Warning, first for ${row.id}: ${row.warning}`, "yellow");
+    if (row.warning) {
+      const before = failedTools(row.failedCalls ?? []).length > 0 ? this.#overFailedCalls++ : this.#doubted++;
+      if (before === 0) screen.line(`Warning, first for ${row.id}: ${row.warning}`, "yellow");
+    }
     if (row.status === "failed" || row.status === "stopped") this.#failures.add(row.reason);
   }
 
@@ -109,6 +113,11 @@ export class Tally {
         "yellow",
       );
     this.#summariseFailedCalls();
+    if (this.#doubted > 0)
+      screen.line(
+        `Warning: ${counted(this.#doubted, "answer")} may tell of a change that was not made. Each such row has a warning.`,
+        "yellow",
+      );
     if (this.stoppedBy && this.stoppedBy.code !== "interrupted")
       screen.line(`The job stopped early: ${oneLine(this.stoppedBy.message)}`, "red");
   }
@@ -119,9 +128,9 @@ export class Tally {
     screen.line(`${counted(total, "tool call")} failed:`, "yellow");
     for (const [name, { count, example }] of this.#failedCalls)
       screen.line(`  ${count} × ${name}: ${oneLine(example)}`, "yellow");
-    if (this.#warned > 0)
+    if (this.#overFailedCalls > 0)
       screen.line(
-        `Warning: ${counted(this.#warned, "answer was", "answers were")} given over a failed call, and may be wrong. To run such records again, add --redo failed-tool.`,
+        `Warning: ${counted(this.#overFailedCalls, "answer was", "answers were")} given over a failed call, and may be wrong. To run such records again, add --redo failed-tool.`,
         "yellow",
       );
   }

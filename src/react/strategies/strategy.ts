@@ -25,6 +25,8 @@ export interface Objection {
   reason: string;
   /** What the answer claims without support. */
   claims: string[];
+  /** It tells in words of a change that was not made. */
+  tellsOfChange?: true;
   /** What the model is told, in place of the reason. */
   feedback?: string;
   /** Reasoning that was done outside the conversation. */

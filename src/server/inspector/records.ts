@@ -4,8 +4,9 @@ import { isObject, mapStrings } from "../../core/json.ts";
 import { recordIdOf, searchFor, wordsOf } from "../../core/search.ts";
 import { eachRun, type RunRow } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
-import { failedCallsOf, warningFor } from "../../jobs/failed-calls.ts";
+import { failedCallsOf } from "../../jobs/failed-calls.ts";
 import { idOfFirstTry, tryOf } from "../../jobs/identity.ts";
+import { warningFor } from "../../jobs/warnings.ts";
 import { type OutputRow, resultColumns } from "../../records/columns.ts";
 import { delimitedLine, jsonText } from "../../records/write.ts";
 import type { Host } from "../../runtime/host.ts";
@@ -38,7 +39,7 @@ async function recordOf({ engine }: Host, row: RunRow): Promise<JobRecord> {
   const reason = status === "running" ? undefined : summary?.reason;
   const record = recordIdOf(id, job ?? "");
   const output = log.answer();
-  const warning = output === undefined ? undefined : warningFor(await failedCallsOf(engine, log));
+  const warning = output === undefined ? undefined : warningFor(log, await failedCallsOf(engine, log));
   return { id, record, hasRun: true, status, input: log.started.input, output, reason, warning };
 }
 

@@ -2,7 +2,8 @@ import type { Fact, Forked, Stamped, Started } from "../../core/facts.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
 import { eachRun, type RunRow, type Storage } from "../../core/store.ts";
 import { clip } from "../../core/text.ts";
-import { failedCallsOf, warningFor } from "../../jobs/failed-calls.ts";
+import { failedCallsOf } from "../../jobs/failed-calls.ts";
+import { warningFor } from "../../jobs/warnings.ts";
 import { infoOf } from "../../runtime/listings.ts";
 import { readRunMemory } from "../../tools/memory.ts";
 import { valuesName, type WorkflowGraph, workflowGraphOf } from "../../workflows/graph.ts";
@@ -65,6 +66,7 @@ export async function detailOf(service: Service, row: RunRow): Promise<RunDetail
   const facts = await storage.read(row.no);
   const started = facts[0] as Stamped<Started> | undefined;
   const graph = started?.program === "actions" ? await workflowGraphOf(storage, row) : undefined;
+  const answered = row.status === "completed" ? await engine.read(row) : undefined;
   const children = await childrenOf(storage, row);
   const childEdits = children
     .filter(({ posted }) => posted > 0)
@@ -78,7 +80,7 @@ export async function detailOf(service: Service, row: RunRow): Promise<RunDetail
     graph,
     nodeValues: graph && (await nodeValuesOf(storage, row, graph)),
     ended: row.ended,
-    warning: row.status === "completed" ? warningFor(await failedCallsOf(engine, await engine.read(row))) : undefined,
+    warning: answered && warningFor(answered, await failedCallsOf(engine, answered)),
     owned: await storage.isOwned(row.no),
     parent: row.parent === null ? undefined : (await storage.find(row.parent))?.id,
     children: Object.fromEntries(children.map(({ id, status }) => [id, status])),

@@ -89,7 +89,7 @@ export interface JobRecord {
   input?: Json;
   output?: Json;
   reason?: Reason;
-  /** Set if the answer was given although a tool had failed. */
+  /** Why the answer may be wrong, as on a job's row. */
   warning?: string;
 }
 
@@ -135,7 +135,7 @@ export interface Edit {
 /** What a run's events do not tell. */
 export interface RunDetail extends ListedRun {
   ended: boolean;
-  /** Set if the answer was given although a tool had failed. */
+  /** Why the answer may be wrong, as on a job's row. */
   warning?: string;
   /** Whether a live process is working on it. */
   owned: boolean;

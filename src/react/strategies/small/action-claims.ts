@@ -46,7 +46,8 @@ export function actionNotTaken(
     .filter(({ name }) => isClaimed(name) && !(mayStand(name) && state.doubted.has(name)))
     .map(({ name }) => name);
   if (claims.length === 0) return undefined;
-  return { claims, reason: `${listed(claims)} has not been run with success. Do not say that it has.` };
+  const reason = `${listed(claims)} has not been run with success. Do not say that it has.`;
+  return config.output ? { claims, reason } : { claims, reason, tellsOfChange: true };
 }
 
 /** A false flag that is named after a write which succeeded. It stands if it is given again, since a result may have said no. */

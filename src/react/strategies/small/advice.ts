@@ -1,5 +1,5 @@
 // What a small model is told after a round. Left alone, it makes the same call again, or goes on with a record that it imagines.
-import { asText, type Json, type JsonObject, mapStrings } from "../../../core/json.ts";
+import { asText, canonical, type Json, type JsonObject, mapStrings } from "../../../core/json.ts";
 import { parseWhole } from "../../../replies/loose-json.ts";
 import type { CallState } from "../../../tools/pipeline/calls.ts";
 import { shapeOf } from "../../../tools/tool.ts";
@@ -7,7 +7,7 @@ import type { ReactSession } from "../../session.ts";
 import { ownTurns } from "../../state.ts";
 import { Evidence, leavesOf, mentions } from "../evidence.ts";
 import type { Advice } from "../strategy.ts";
-import { type Argument, argumentsOf } from "./arguments.ts";
+import { type Argument, argumentsOf, labelAndId } from "./arguments.ts";
 import { dayOf, todayIn, weekdayIn } from "./calendar.ts";
 import { untried } from "./checked-call.ts";
 import { callNext, freshStep, isStuck } from "./fresh-step.ts";
@@ -37,7 +37,7 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
   const isRead = isLookup(session.state, call);
   const onWeekday = isRead && call.observation?.error === "other_date" && movedToWeekday(session, call);
   if (onWeekday) return onWeekday;
-  const mended = isRead && calls.length === 1 && (await withListedValues(session, call));
+  const mended = isRead && calls.length === 1 && (withBareIds(call) ?? (await withListedValues(session, call)));
   if (mended) return mended;
   const step = (await adviceOnFormulas(session)) ?? (isStuck(session.state) && (await freshStep(session)));
   if (step) return step;
@@ -67,6 +67,21 @@ export async function adviceOnRound(session: ReactSession): Promise<Advice | "ha
     ? "That failed. If an argument was wrong, put it right. Otherwise say that it cannot be done, and do nothing in its place."
     : `That failed. If an argument was wrong, find the right one.${untried(session.state, await session.toolbox())}`;
   return { feedback };
+}
+
+/** Told only to write "9" for "Order 9", a small model takes it that the order was not found, and goes on without it. */
+function withBareIds({ name, args, observation, request }: CallState): Advice | undefined {
+  if (observation?.error !== "mistaken_id" || request.inner) return undefined;
+  const entries = Object.entries(args).map(([key, value]) => {
+    return [key, (typeof value === "string" ? labelAndId({ key, value })?.id : undefined) ?? value];
+  });
+  const bare: JsonObject = Object.fromEntries(entries);
+  if (canonical(bare) === canonical(args)) return undefined;
+  const feedback = `Call ${name} with ${JSON.stringify(bare)} next.`;
+  // The call as it was stays a choice, since a room may really be called "Room 4".
+  return Object.values(args).every(isScalar)
+    ? { feedback, retry: { tool: name, choices: [bare, args] } }
+    : { feedback };
 }
 
 /** A small model that has just been given a record's id goes on using the record's name, and fails again. */

@@ -59,6 +59,12 @@ export function describesItself({ key, value }: Leaf): boolean {
   );
 }
 
+/** The "Order" and the "9" of `order: "Order 9"`. */
+export function labelAndId({ key, value }: Leaf): { label: string; id: string } | undefined {
+  const [, label, id] = /^(\p{L}+) #?(\S*\d\S*)$/u.exec(String(value)) ?? [];
+  return label && id && wordsOf(key).includes(label.toLowerCase()) ? { label, id } : undefined;
+}
+
 function isId({ key, value }: Leaf, { description, format }: JsonSchema, evidence: Evidence): boolean {
   if (isNamedAsId(key) || looksLikeId(value) || format === "uuid" || format === "email") return true;
   if (

@@ -9,10 +9,17 @@ import { shapeOf } from "../../../tools/tool.ts";
 import type { ReactSession } from "../../session.ts";
 import { ownTurns, type Turn } from "../../state.ts";
 import { notGiven } from "../answer-ids.ts";
-import { Evidence, isNamedAsId, mentions, wordsOf } from "../evidence.ts";
+import { Evidence, isNamedAsId, mentions } from "../evidence.ts";
 import type { Finding } from "../strategy.ts";
 import { foundNothing } from "./advice.ts";
-import { type Argument, argumentsOf, describesItself, inventedOptions, otherKindOfId } from "./arguments.ts";
+import {
+  type Argument,
+  argumentsOf,
+  describesItself,
+  inventedOptions,
+  labelAndId,
+  otherKindOfId,
+} from "./arguments.ts";
 import { type CheckedCall, isSame, untried, wasRefused } from "./checked-call.ts";
 import { otherWeekday } from "./date-checks.ts";
 import { numbersIn } from "./numbers.ts";
@@ -147,8 +154,8 @@ function mistakenId({ state, toolbox, evidence, call, args }: CheckedCall): Obse
 function labelledId({ state, evidence, call, args }: CheckedCall): Observation | undefined {
   if (wasRefused(state, call, "mistaken_id")) return undefined;
   for (const { key, value, isChoice } of args) {
-    const [, label, id] = /^(\p{L}+) #?(\S*\d\S*)$/u.exec(String(value)) ?? [];
-    if (isChoice || !label || !wordsOf(key).includes(label.toLowerCase())) continue;
+    const { label, id } = labelAndId({ key, value }) ?? {};
+    if (isChoice || !label) continue;
     const isName = evidence.resultsWith(value).some(({ text }) => text.includes(JSON.stringify(value)));
     if (!isName) return failure("mistaken_id", `Not run yet: give the ${key} as "${id}", without the word "${label}".`);
   }

@@ -52,11 +52,12 @@ export async function changeWithoutWrites(
   const claims =
     (await saysDone(session, task, reply)) || (!state.doubted.has(CLAIM) && (await tellsOfAction(session, reply)));
   if (claims !== true) return claims || undefined;
-  if (skipped) return { claims: [CLAIM], reason: `It seems to tell of a change, and ${skipped} has not been run.` };
-  if (mayWrite.length > 0) return { claims: [CLAIM], reason: "It seems to tell of a change, and none has been made." };
+  const objection = { claims: [CLAIM], tellsOfChange: true as const };
+  if (skipped) return { ...objection, reason: `It seems to tell of a change, and ${skipped} has not been run.` };
+  if (mayWrite.length > 0) return { ...objection, reason: "It seems to tell of a change, and none has been made." };
   const reason = "It seems to tell of a change, and no tool can make one.";
   const feedback = `Your answer was not accepted: you have changed nothing, and have no tool that can. Finish again. Say what you found, and that you cannot do what was asked.`;
-  return { claims: [CLAIM], reason, feedback };
+  return { ...objection, reason, feedback };
 }
 
 /** This seldom mistakes an honest reply, but some models miss a claim. */
