@@ -8,9 +8,10 @@ import { INTERRUPTED } from "../engine/release.ts";
 import { reasonOf } from "../engine/stuck-claims.ts";
 import type { Host } from "../runtime/host.ts";
 import { jobPassName, type Pass, type RefusedRecord } from "../runtime/job-reports.ts";
-import { type CallCounts, countFailedCalls, failedTools } from "./failed-calls.ts";
+import { type CallCounts, countFailedCalls } from "./failed-calls.ts";
 import { hasNoRun } from "./record-run.ts";
 import type { Row } from "./schedule.ts";
+import { warnsOfFailedCall } from "./warnings.ts";
 
 const REFUSED_KEPT = 1000;
 const TEXT_KEPT = 1000;
@@ -45,7 +46,7 @@ export class PassReport {
 
   add(row: Row): void {
     this.#rows++;
-    if (row.warning && failedTools(row.failedCalls ?? []).length > 0) this.#warned++;
+    if (warnsOfFailedCall(row)) this.#warned++;
     countFailedCalls(this.#failedCalls, row.failedCalls);
     if (row.reason && hasNoRun(row)) this.#addRefusal(row, row.reason);
     else if (!row.failedCalls) return;

@@ -13,6 +13,11 @@ export function warningFor(log: Log, failedCalls: readonly FailedCall[]): string
     : undefined;
 }
 
+/** Whether a row was warned of a failed call, which a redo can select, and not of a claimed change. */
+export function warnsOfFailedCall(row: { warning?: string; failedCalls?: readonly FailedCall[] }): boolean {
+  return row.warning !== undefined && failedTools(row.failedCalls ?? []).length > 0;
+}
+
 /** A claim in words cannot be told for certain, so one that is repeated or reworded may have passed. */
 function mayClaimChange({ changeClaimedAt, calls, lookups }: State): boolean {
   if (changeClaimedAt === undefined) return false;

@@ -3,9 +3,10 @@ import type { Reason } from "../../core/reason.ts";
 import type { Status } from "../../core/result.ts";
 import { clip, counted } from "../../core/text.ts";
 import { addUsage, noUsage, type Usage } from "../../core/usage.ts";
-import { type CallCounts, countFailedCalls, failedTools } from "../../jobs/failed-calls.ts";
+import { type CallCounts, countFailedCalls } from "../../jobs/failed-calls.ts";
 import type { RowOrigin } from "../../jobs/options.ts";
 import type { Row } from "../../jobs/schedule.ts";
+import { warnsOfFailedCall } from "../../jobs/warnings.ts";
 import { oneLine } from "../../platform/terminal.ts";
 import { duration, screen } from "./screen.ts";
 
@@ -51,7 +52,7 @@ export class Tally {
     if (row.earlier) this.#withEarlier++;
     countFailedCalls(this.#failedCalls, row.failedCalls);
     if (row.warning) {
-      const before = failedTools(row.failedCalls ?? []).length > 0 ? this.#overFailedCalls++ : this.#doubted++;
+      const before = warnsOfFailedCall(row) ? this.#overFailedCalls++ : this.#doubted++;
       if (before === 0) screen.line(`Warning, first for ${row.id}: ${row.warning}`, "yellow");
     }
     if (row.status === "failed" || row.status === "stopped") this.#failures.add(row.reason);
