@@ -9,15 +9,10 @@ import { guidedLoop } from "./guided-loop.js";
 import { MAX_TOKENS, roundsOf } from "./limits.js";
 import { startRelay } from "./relay.js";
 import { rowsOf } from "./rows.js";
-import { startServer } from "./server.js";
+import { MODELS, startServer } from "./server.js";
 import { tasks } from "./tasks.js";
 import { solverOn } from "./treadle.js";
 
-const MODELS = {
-  smollm3: "HuggingFaceTB/SmolLM3-3B",
-  granite: "ibm-granite/granite-3.3-2b-instruct",
-  smollm2: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-};
 /** The most rows of one lane, so that a long one does not keep the server at work for a single slot. */
 const LANE = 12;
 

@@ -5,6 +5,11 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
+export const MODELS = {
+  smollm3: "HuggingFaceTB/SmolLM3-3B",
+  granite: "ibm-granite/granite-3.3-2b-instruct",
+  smollm2: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+};
 const CONTEXT_SIZE = 4096;
 
 async function freePort() {

@@ -272,9 +272,9 @@ describe("a small model with only tools that read", () => {
   });
 
   test("is believed if the request is a question, and is not asked if it only tells a result", async () => {
-    expect(await answering("Has it arrived?", ["It has not arrived."], ["question"])).toEqual([
+    expect(await answering("Has it arrived?", ["It has not arrived."], ["information"])).toEqual([
       "It has not arrived.",
-      1,
+      2,
     ]);
     expect(await answering("Refund my parcel.", ["Your parcel is lost."], [])).toEqual(["Your parcel is lost.", 0]);
   });

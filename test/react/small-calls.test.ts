@@ -24,12 +24,53 @@ describe("a write", () => {
     expect([refunds, codes, model.questions.length]).toEqual([[{ order_id: "O-52" }], [], 2]);
   });
 
-  test("for a question that has no word of its name runs only if that asks for a change in a second wording too", async () => {
-    const refundsIf = async (kind) => {
-      const task = "What did Mara pay for her kettle?";
-      return (await afterLookups([refundOf("O-52")], { task, picks: ["refund_order", kind] })).refunds.length;
+  test.each([
+    ["What did Mara pay for her kettle?", "information", 0],
+    ["How long would a refund of Mara's kettle take?", "information", 0],
+    ["Could Mara have her money for the kettle back?", "action", 1],
+    ["Refund Mara's kettle. What did it cost?", "information", 1],
+  ])("for %j, which the model takes by itself for %s, runs %i times", async (task, kind, runs) => {
+    const { refunds } = await afterLookups([refundOf("O-52")], { task, picks: ["refund_order", kind] });
+    expect(refunds).toHaveLength(runs);
+  });
+
+  /** Runs a shop whose model sorts each request as `sort` says, and gives the orders that were placed. */
+  async function ordersFor(task, instructions, sort, tries = 1) {
+    const order = spy("order", { effect: "write", input: z.object({}) });
+    const steps = Array(tries).fill(step("order", {}));
+    const model = scriptedModel(
+      (request) => (request.format?.anyOf ? (steps.shift() ?? finish("That is all.")) : { output: sort(request) }),
+      { small: true, grammar: true },
+    );
+    await reactAgent({ model, instructions, tools: [order] }).run(task);
+    return order.runs;
+  }
+  const kindsOf = ({ format }) => format?.properties?.kind?.enum ?? [];
+
+  test("runs though the model, shown the instructions, has a question of its own for the user", async () => {
+    const sort = (request) => {
+      if (!kindsOf(request).includes("order")) return {};
+      return lastText(request).includes("Ask the user")
+        ? { wants: "Please tell me your size.", kind: "question" }
+        : { wants: "Running shoes", kind: "order" };
     };
-    expect([await refundsIf("question"), await refundsIf("action")]).toEqual([0, 1]);
+    expect(await ordersFor("Get me running shoes.", "Ask the user for what you lack.", sort)).toEqual([{}]);
+  });
+
+  test("runs for a question that asks for it with the kinds in one order only, or whatever it asks if the instructions name it", async () => {
+    const taking = (nth) => (request) =>
+      kindsOf(request).includes("information") ? { kind: kindsOf(request).at(nth) } : {};
+    for (const nth of [0, -1]) expect(await ordersFor("Can I have socks?", "Be brief.", taking(nth))).toEqual([{}]);
+    const informing = (request) => (kindsOf(request).includes("information") ? { kind: "information" } : {});
+    expect(await ordersFor("Is it wool?", "Be brief.", informing)).toEqual([]);
+    expect(await ordersFor("Is it wool?", "Order a sample for each inquiry.", informing)).toEqual([{}]);
+  });
+
+  test("that the instructions name runs at the second try, though the model takes the message for a question", async () => {
+    const sort = (request) => (kindsOf(request).includes("order") ? { wants: "Its fabric", kind: "question" } : {});
+    const runs = async (instructions, tries) => (await ordersFor("Name the fabric.", instructions, sort, tries)).length;
+    const standing = "Order a sample for each inquiry.";
+    expect([await runs(standing, 1), await runs(standing, 2), await runs("Be brief.", 2)]).toEqual([0, 1, 0]);
   });
 
   test.each(["unknown", "O-99", "O-5", ""])("never runs on the id %j, however often it is tried", async (id) => {
@@ -57,7 +98,7 @@ describe("a write", () => {
   });
 
   test("that nobody asked for does not run, even if the model insists", async () => {
-    const asked = { task: "What did Mara's kettle cost?", picks: ["question"] };
+    const asked = { task: "Tell me what Mara's kettle cost.", picks: ["question"] };
     const { refunds, codes, model } = await afterLookups([refundOf("O-52"), refundOf("O-52")], asked);
     expect([refunds, codes, model.questions.length]).toEqual([[], ["not_requested", "not_requested"], 1]);
   });

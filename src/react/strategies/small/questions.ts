@@ -18,6 +18,17 @@ const REASONING_TOKENS = 150;
 /** The replies in this claim, by question. */
 const repliesOf = memo((_: ReactSession) => new Map<string, Fields>());
 
+/** What was asked. On a thread that includes the exchange before this one. */
+export function exchangeOf({ history }: ReactSession): string {
+  return history.blocks
+    .filter(({ kind, turn }) => kind !== "feedback" && (!turn || turn.verdict?.kind === "accepted"))
+    .flatMap(({ messages }) => messages)
+    .filter(({ role }) => role !== "tool")
+    .slice(-3)
+    .map(({ role, content }) => `${role === "user" ? "Request" : "Reply"}: ${clip(textOf(content), TEXT_LENGTH)}`)
+    .join("\n");
+}
+
 export function taskOf({ history }: ReactSession): string {
   const message = history.blocks.findLast(({ kind }) => kind === "task")?.messages.at(-1);
   return textOf(message?.content ?? []);
@@ -41,12 +52,21 @@ export async function ask(
   return replies.get(key) as Fields;
 }
 
-/** A question with two answers, each a word and what it means. */
+type Kind = [name: string, meaning: string];
+
+/** A question with two answers. */
 export interface Sorting {
   /** What is being sorted. */
   of: string;
-  no: [kind: string, meaning: string];
-  yes: [kind: string, meaning: string];
+  no: Kind;
+  yes: Kind;
+}
+
+async function kindOf(session: ReactSession, of: string, question: string, kinds: Kind[]): Promise<unknown> {
+  const lines = kinds.map((kind) => kind.join(": ")).join("\n");
+  const system = `You sort ${of}. Reply with one line of JSON: {"kind": ...}\nKinds:\n${lines}`;
+  const reply = await ask(session, system, question, { kind: { enum: kinds.map(([name]) => name) } });
+  return reply === "halted" ? reply : reply.kind;
 }
 
 /** Whether the model says yes under each wording. Each has its own mistakes, so they seldom agree on one. */
@@ -56,22 +76,24 @@ export async function agrees(
   ...wordings: Sorting[]
 ): Promise<boolean | "halted"> {
   for (const { of, no, yes } of wordings) {
-    const system = `You sort ${of}. Reply with one line of JSON: {"kind": ...}\nKinds:\n${no.join(": ")}\n${yes.join(": ")}`;
-    const reply = await ask(session, system, question, { kind: { enum: [no[0], yes[0]] } });
-    if (reply === "halted") return reply;
-    if (reply.kind !== yes[0]) return false;
+    const kind = await kindOf(session, of, question, [no, yes]);
+    if (kind !== yes[0]) return kind === "halted" && kind;
   }
   return true;
 }
 
-const ASKS_FOR_CHANGE: Sorting = {
-  of: "requests",
-  no: ["question", "The writer only wants information."],
-  yes: ["action", "The writer wants something changed, cancelled, sent or paid."],
-};
+const ACTION: Kind = [
+  "action",
+  "The writer wants something done, such as ordered, booked, sent, changed or cancelled.",
+];
+const INFORMATION: Kind = ["information", "The writer only wants to know something, or only chats."];
 
-export function asksForChange(session: ReactSession, request: string): Promise<boolean | "halted"> {
-  return agrees(session, `Request: ${clip(request, TEXT_LENGTH)}`, ASKS_FOR_CHANGE);
+/** A small model often takes a wish for a question, and seldom the reverse. So it has to say so with the kinds in either order. */
+export async function asksForChange(session: ReactSession, request: string): Promise<boolean | "halted"> {
+  const question = `Request: ${clip(request, TEXT_LENGTH)}`;
+  let kind = await kindOf(session, "requests", question, [ACTION, INFORMATION]);
+  if (kind === INFORMATION[0]) kind = await kindOf(session, "requests", question, [INFORMATION, ACTION]);
+  return kind === "halted" ? kind : kind !== INFORMATION[0];
 }
 
 const MAKES_EXCEPTION: Sorting = {

@@ -1,5 +1,4 @@
 // Compares a write with the request: is this change asked for, to this record, and now?
-import { textOf } from "../../../core/messages.ts";
 import { clip } from "../../../core/text.ts";
 import { failure } from "../../../tools/pipeline/session.ts";
 import type { ReactSession } from "../../session.ts";
@@ -11,7 +10,7 @@ import { hasRightDates } from "./date-checks.ts";
 import { namesForIds } from "./lookups.ts";
 import { hasRightOwner } from "./owner.ts";
 import { periodOf } from "./period.ts";
-import { deliberate, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
+import { deliberate, exchangeOf, TEXT_LENGTH, taskOf, type Verdict } from "./questions.ts";
 import { contradiction, isUnnamed, type Listed, listedAs, originOf } from "./records.ts";
 import { isAskedFor } from "./requested-change.ts";
 import { hasReads, seemsToWrite } from "./tool-kinds.ts";
@@ -131,14 +130,8 @@ async function anyFits(
   return judged === "halted" ? judged : judged.decision !== NONE;
 }
 
-/** The instructions may be what asks for the write, and on a thread so may the exchange before this one. */
-function requestOf({ systemText, history }: ReactSession): string {
-  const said = history.blocks
-    .filter(({ kind, turn }) => kind !== "feedback" && (!turn || turn.verdict?.kind === "accepted"))
-    .flatMap(({ messages }) => messages)
-    .filter(({ role }) => role !== "tool")
-    .slice(-3)
-    .map(({ role, content }) => `${role === "user" ? "Request" : "Reply"}: ${clip(textOf(content), TEXT_LENGTH)}`);
-  const instructions = clip(systemText(), TEXT_LENGTH);
-  return [...(instructions ? [`Instructions: ${instructions}`] : []), ...said].join("\n");
+/** The instructions may be what asks for the write. */
+function requestOf(session: ReactSession): string {
+  const instructions = clip(session.systemText(), TEXT_LENGTH);
+  return `${instructions && `Instructions: ${instructions}\n`}${exchangeOf(session)}`;
 }
