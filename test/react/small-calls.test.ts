@@ -400,3 +400,14 @@ test("an unmarked tool that names no record is checked beside reads, if the mode
   };
   expect([await runsAs("action"), await runsAs("lookup")]).toEqual([0, 1]);
 });
+
+test("an answer that tells of an earlier write of its thread is not told that it never ran", async () => {
+  const order = spy("order", { input: z.object({}) });
+  const answers = ["It is ordered.", "Your tea is ordered. You are welcome.", "You are welcome."];
+  const model = guidedModel([step("order", {}), ...answers.map((answer) => finish(answer))]);
+  const agent = reactAgent({ model, tools: [order] });
+  await agent.run("Order tea.", { thread: "tea" });
+  const { output } = await agent.run("Thanks.", { thread: "tea" });
+  expect([output, order.runs]).toEqual(["You are welcome.", [{}]]);
+  expect(lastText(model.turns.at(-1))).toContain("order was run for an earlier request, and not for this one.");
+});

@@ -46,7 +46,14 @@ export function actionNotTaken(
     .filter(({ name }) => isClaimed(name) && !(mayStand(name) && state.doubted.has(name)))
     .map(({ name }) => name);
   if (claims.length === 0) return undefined;
-  const reason = `${listed(claims)} has not been run with success. Do not say that it has.`;
+  // A model that is told that an earlier write of its thread never ran tells the user so, or makes it again.
+  const ranEarlier = (name: string): boolean =>
+    evidence.results.some(({ call, failed }) => !failed && call?.name === name);
+  const neverRun = claims.filter((name) => !ranEarlier(name));
+  const reason =
+    neverRun.length > 0
+      ? `${listed(neverRun)} has not been run with success. Do not say that it has.`
+      : `${listed(claims)} was run for an earlier request, and not for this one. Answer this request only.`;
   return config.output ? { claims, reason } : { claims, reason, tellsOfChange: true };
 }
 
