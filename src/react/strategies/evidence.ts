@@ -77,6 +77,11 @@ export class Evidence {
     return this.results.filter(({ call, text }) => mentions(text, value) && !mentions(asText(call?.args ?? ""), value));
   }
 
+  /** Whether a call to the tool has succeeded, in this run or an earlier one of its thread. */
+  hasWorked(tool: string): boolean {
+    return this.results.some(({ call, failed }) => !failed && call?.name === tool);
+  }
+
   /** What was given and the results as one text, without the failures. */
   get text(): string {
     return [this.given, ...this.results.flatMap(({ text, failed }) => (failed ? [] : text))].join("\n");

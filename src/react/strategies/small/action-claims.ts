@@ -47,9 +47,7 @@ export function actionNotTaken(
     .map(({ name }) => name);
   if (claims.length === 0) return undefined;
   // A model that is told that an earlier write of its thread never ran tells the user so, or makes it again.
-  const ranEarlier = (name: string): boolean =>
-    evidence.results.some(({ call, failed }) => !failed && call?.name === name);
-  const neverRun = claims.filter((name) => !ranEarlier(name));
+  const neverRun = claims.filter((name) => !evidence.hasWorked(name));
   const reason =
     neverRun.length > 0
       ? `${listed(neverRun)} has not been run with success. Do not say that it has.`

@@ -29,8 +29,7 @@ export async function changeWithoutWrites(
   const { state, config } = session;
   if (state.setup?.protocol !== "guided") return undefined;
   const tools = (await session.toolbox()).tools();
-  const hasWorked = ({ name }: Tool): boolean =>
-    evidence.results.some(({ call, failed }) => !failed && call?.name === name);
+  const hasWorked = ({ name }: Tool): boolean => evidence.hasWorked(name);
   const mayWrite = tools.filter((tool) => !isLookup(state, tool));
   const writes = knownWrites(state, tools);
   const hasFailed = !mayWrite.some(hasWorked) && writes.some((tool) => wasNeeded(state, tool));
